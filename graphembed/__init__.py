@@ -1,0 +1,25 @@
+"""Vectors for nodes, words, items and click sessions, from one skip-gram engine.
+
+Names load on first use, so that a query never imports Numba.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "graphembed.embedding": ["Embedding"],
+    "walks.errors": ["InputError", "UnknownKeyError"],
+    "walks.graph": ["Graph"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'graphembed' has no attribute {name!r}")
+    return getattr(import_module(_HOME_OF[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

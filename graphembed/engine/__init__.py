@@ -1,0 +1,1 @@
+"""Sequences to vectors: loss terms, the training kernel and its schedule."""

@@ -1,0 +1,1 @@
+"""Graphs to sequences. Import from the modules: only the samplers load Numba."""
