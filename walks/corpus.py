@@ -37,8 +37,8 @@ class Corpus(ABC):
         return len(self)
 
     @abstractmethod
-    def take(self, parts: np.ndarray) -> Chunk:
-        """The parts with these numbers. Threads may call this at the same time."""
+    def take(self, parts: np.ndarray, epoch: int = 0) -> Chunk:
+        """The parts with these numbers. A sampled corpus draws them anew for each epoch. Safe on threads."""
 
     @abstractmethod
     def counts(self, workers: int = 1) -> np.ndarray:

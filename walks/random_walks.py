@@ -1,0 +1,99 @@
+"""Corpora of random walks, made on demand and never all in memory."""
+
+import threading
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+
+from walks.corpus import Chunk, Corpus
+from walks.errors import InputError
+from walks.graph import Graph
+from walks.options import WalkOptions
+from walks.randomness import alias_table, derive_seed
+from walks.steps import Edges, Rule, sketch_edges
+from walks.threads import thread_map
+from walks.walkers import BATCH, WALKER, count_visits, walk_biased, walk_plain
+
+PILOT_TOKENS = 2_000_000
+PILOT_CHUNK_TOKENS = 250_000
+
+
+class RandomWalks(Corpus):
+    """`num_walks` walks from each of `starts`, which is every node unless given. A walk ends at a dead end."""
+
+    def __init__(self, graph: Graph, options: WalkOptions, seed: int | None, starts: np.ndarray | None = None) -> None:
+        self.graph, self.keys, self.options, self.seed = graph, graph.keys, options, derive_seed(seed)
+        self._biased = options.p != 1 or options.q != 1 or options.metapath is not None
+        self._edges = _edges(graph, self._biased)
+        self._rule = _rule(graph, self._edges, options)
+        self.starts = np.arange(len(graph), dtype=np.int32) if starts is None else starts
+        if options.metapath is not None:
+            self.starts = self.starts[self._rule.kinds[self.starts] == self._rule.pattern[0]]
+
+    def __len__(self) -> int:
+        return len(self.starts) * self.options.num_walks
+
+    def take(self, parts: np.ndarray, epoch: int = 0) -> Chunk:
+        length = self.options.walk_length
+        walks, lengths = np.empty((len(parts), length), np.int32), np.full(len(parts), length)
+        walks[:, 0] = self.starts[parts % len(self.starts)]
+        numbers = parts + np.int64(epoch * len(self))
+        if self._biased:
+            walk_biased(self._edges, self._rule, self.seed, numbers, walks, lengths, np.zeros(BATCH, WALKER))
+        else:
+            walk_plain(self._edges, self.seed, numbers, walks, lengths, self.stars)
+        offsets = np.concatenate([[0], lengths.cumsum()])
+        whole = offsets[-1] == walks.size
+        return Chunk(walks.ravel() if whole else walks[np.arange(length) < lengths[:, None]], offsets, parts)
+
+    def counts(self, workers: int = 1) -> np.ndarray:
+        """From a pilot pass over the first walks of each start: degrees would be wrong for directed or biased walks."""
+        length, starts = self.options.walk_length, len(self.starts)
+        rounds = min(self.options.num_walks, -(-PILOT_TOKENS // (starts * length)))
+        size = max(1, PILOT_CHUNK_TOKENS // length)
+        counts, lock = np.zeros(len(self.keys)), threading.Lock()
+
+        def count(first: int) -> None:
+            rows = self.take(np.arange(first, min(first + size, rounds * starts))).rows
+            with lock:
+                count_visits(rows, counts)
+
+        thread_map(count, range(0, rounds * starts, size), workers)
+        return counts * (self.options.num_walks / rounds)
+
+    def identity(self) -> list[Any]:
+        graph = self.graph
+        return [graph.indptr, graph.indices, graph.weights, self.starts, astuple(self.options)]
+
+
+class NeighbourSamples(RandomWalks):
+    """Each sequence is a start followed by draws from its neighbours: the start is the centre, they are its contexts."""
+
+    stars = True
+
+    def __init__(self, graph: Graph, starts: np.ndarray, neighbours: int, seed: int | None) -> None:
+        super().__init__(graph, WalkOptions(walk_length=neighbours + 1, num_walks=1), seed, starts)
+
+
+def _edges(graph: Graph, biased: bool) -> Edges:
+    weights, aliases, strengths = np.empty(0, np.float32), np.empty((0, 2), np.uint32), np.empty(0)
+    if graph.weights is not None:
+        weights, aliases = graph.weights, alias_table(graph.weights, graph.indptr)
+        if biased:
+            strengths = graph.to_scipy() @ np.ones(len(graph))
+    sketch = sketch_edges(graph.indptr, graph.indices) if biased else np.empty(0, np.uint64)
+    return Edges(graph.indptr, graph.indices, weights, aliases, strengths, sketch, bool(graph.directed))
+
+
+def _rule(graph: Graph, edges: Edges, options: WalkOptions) -> Rule:
+    tight, kinds, pattern = np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0, np.int32)
+    if options.extend and len(edges.strengths):
+        tight = (edges.strengths / graph.degrees.clip(1)).astype(np.float32)
+    if options.metapath is not None:
+        names = graph.keys.kind_names
+        if graph.keys.kinds is None or not set(options.metapath) <= set(names):
+            raise InputError(f"the metapath names {list(options.metapath)}, but the graph's kinds are {list(names)}")
+        kinds = graph.keys.kinds.astype(np.int32)
+        pattern = np.array([names.index(kind) for kind in options.metapath[:-1]], np.int32)
+    return Rule(1 / options.p, 1 / options.q, tight, kinds, pattern)

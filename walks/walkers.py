@@ -1,0 +1,131 @@
+"""The walk loops. Many walks advance together, so that their cache misses overlap.
+
+Each walk has its own random stream, so it does not depend on its batch or thread.
+"""
+
+import numpy as np
+from numba import uint64
+
+from walks.compiled import inlined, kernel, lean_kernel
+from walks.randomness import fraction, random_bits, stream
+from walks.steps import Edges, Rule, bias, draw_edge, edge_weight, may_be_edge, weight_between
+
+BATCH = 64
+MIN_REJECTIONS = 8
+# The scratch record of a walk in `walk_biased`.
+WALKER = np.dtype(
+    [(name, np.int64) for name in ("state", "walk", "step", "previous", "node", "edge", "arrival", "rejections")]
+    + [("candidate", np.int64), ("height", np.float64), ("bias", np.float64), ("doubtful", np.int64)]
+)
+
+
+@lean_kernel
+def walk_plain(edges: Edges, seed: int, numbers: np.ndarray, walks: np.ndarray, lengths: np.ndarray, star: bool) -> None:
+    """Fill `walks` on from column 0, each edge as likely as its weight. A star takes every step from its start."""
+    for first in range(0, len(walks), BATCH):
+        for walk in range(first, min(first + BATCH, len(walks))):
+            numbers[walk] = stream(seed, numbers[walk])
+        for step in range(1, walks.shape[1]):
+            for walk in range(uint64(first), uint64(min(first + BATCH, len(walks)))):
+                node = uint64(walks[walk, 0 if star else step - 1])
+                start = edges.indptr[node]
+                degree = edges.indptr[node + uint64(1)] - start
+                if degree:
+                    numbers[walk], bits = random_bits(uint64(numbers[walk]))
+                    walks[walk, step] = edges.indices[uint64(draw_edge(edges, start, degree, bits))]
+                else:
+                    walks[walk, step] = node
+                    lengths[walk] = min(lengths[walk], step)
+
+
+@inlined
+def propose(edges: Edges, rule: Rule, walker: np.record) -> None:
+    """Throw a dart under the envelope of all biases. The way back's excess over it has an area of its own."""
+    node, envelope = walker.node, max(1.0, rule.away)
+    start = edges.indptr[node]
+    degree = edges.indptr[node + 1] - start
+    state, bits = random_bits(uint64(walker.state))
+    walker.edge = draw_edge(edges, start, degree, bits)
+    walker.state, bits = random_bits(state)
+    excess = 0.0
+    if rule.back > envelope and walker.step > 1:
+        back = weight_between(edges, node, walker.previous) if edges.directed else edge_weight(edges, walker.arrival)
+        excess = (rule.back - envelope) * back / (edges.strengths[node] if len(edges.strengths) else degree)
+    walker.height = fraction(bits) * (envelope + excess) if degree > 1 else 0.0
+    returns = walker.height >= envelope
+    walker.candidate = walker.previous if returns else edges.indices[walker.edge]
+    walker.edge = walker.arrival if returns else walker.edge
+    walker.height = 0.0 if returns else walker.height
+
+
+@inlined
+def scan_row(edges: Edges, rule: Rule, walker: np.record) -> int:
+    """An exact draw from the whole row, or -1 if the rule allows no edge."""
+    chosen, total = -1, 0.0
+    for edge in range(edges.indptr[walker.node], edges.indptr[walker.node + 1]):
+        mass = edge_weight(edges, edge) * bias(edges, rule, walker.previous, walker.node, edge, walker.step)
+        total += mass
+        walker.state, bits = random_bits(uint64(walker.state))
+        chosen = edge if fraction(bits) * total < mass else chosen
+    return chosen
+
+
+@inlined
+def judge(edges: Edges, rule: Rule, walkers: np.ndarray, active: int) -> None:
+    """Give each dart the bias it must fall under. Most need no search of the previous node's row."""
+    special, doubts = len(rule.tight) + len(rule.pattern) > 0, 0
+    for i in range(active):
+        walker = walkers[i]
+        returns, first = walker.candidate == walker.previous, walker.step == 1
+        walker.bias = np.inf if first else rule.back if returns else rule.away
+        near = (rule.away != 1) & (walker.height >= min(1.0, rule.away)) & ~returns & ~first
+        walkers[doubts].doubtful = i
+        doubts += (near & (special | may_be_edge(edges, walker.previous, walker.candidate))) | (len(rule.pattern) > 0)
+    for i in range(doubts):
+        walker = walkers[walkers[i].doubtful]
+        walker.bias = bias(edges, rule, walker.previous, walker.node, walker.edge, walker.step)
+
+
+@lean_kernel
+def walk_biased(
+    edges: Edges, rule: Rule, seed: int, numbers: np.ndarray, walks: np.ndarray, lengths: np.ndarray, walkers: np.ndarray
+) -> None:
+    """Fill `walks` on from column 0 by rejection sampling, which needs no table for each pair of edges."""
+    active = started = 0
+    while active or started < len(walks):
+        while active < len(walkers) and started < len(walks):
+            walker, node = walkers[active], walks[started, 0]
+            walker.state, walker.walk, walker.step = stream(seed, numbers[started]), started, 1
+            walker.previous, walker.node, walker.arrival, walker.rejections = node, node, 0, 0
+            lengths[started] = 1
+            active += (edges.indptr[node + 1] > edges.indptr[node]) & (walks.shape[1] > 1)
+            started += 1
+        for i in range(active):
+            propose(edges, rule, walkers[i])
+        judge(edges, rule, walkers, active)
+        for i in range(active - 1, -1, -1):
+            walker = walkers[i]
+            degree = edges.indptr[walker.node + 1] - edges.indptr[walker.node]
+            accepted, stuck = walker.height < walker.bias, False
+            # Waiting for as many rejections as the scan costs keeps both hubs and extreme p and q linear.
+            if ~accepted & (walker.rejections >= max(MIN_REJECTIONS, degree)):
+                walker.edge = scan_row(edges, rule, walker)
+                accepted, stuck = walker.edge >= 0, walker.edge < 0
+                walker.candidate = edges.indices[max(walker.edge, 0)]
+            walks[walker.walk, walker.step] = walker.candidate
+            moves = -np.int64(accepted)
+            walker.previous ^= (walker.previous ^ walker.node) & moves
+            walker.node ^= (walker.node ^ walker.candidate) & moves
+            walker.arrival ^= (walker.arrival ^ walker.edge) & moves
+            walker.rejections = (walker.rejections + 1) & ~moves
+            walker.step += accepted
+            if stuck | (walker.step == walks.shape[1]) | (edges.indptr[walker.node + 1] == edges.indptr[walker.node]):
+                lengths[walker.walk] = walker.step
+                active -= 1
+                walkers[i] = walkers[active]
+
+
+@kernel
+def count_visits(rows: np.ndarray, counts: np.ndarray) -> None:
+    for row in rows:
+        counts[row] += 1
