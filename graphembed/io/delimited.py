@@ -1,0 +1,209 @@
+"""Parsing a text table into columns of text, with the line that each row came from.
+
+Arrow parses each block of lines. A block with comments, ragged rows or cells of several lines goes to the `csv` module.
+"""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from graphembed.io.layout import COMMENT, MARKERS, NUMBER, Layout, detect_layout, without_trailing
+from graphembed.io.limits import MAX_COLUMNS
+from graphembed.io.streams import Source, input_name, line_blocks
+from walks.errors import InputError
+
+Lines = range | np.ndarray
+
+
+@dataclass
+class TextTable:
+    """Rows gathered block by block. `marked` holds those that begin like `#python`: comments, or keys."""
+
+    name: str
+    layout: Layout
+    blocks: list[pa.Table] = field(default_factory=list)
+    lines: list[Lines] = field(default_factory=list)
+    marked: list[int] = field(default_factory=list)
+    unfinished: bytes = b""  # a quoted cell that runs on into the next block
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(str(at), pa.string()) for at in range(self.layout.width)])
+
+    def add(self, line: int, block: bytes) -> None:
+        line, block = line - self.unfinished.count(b"\n"), self.unfinished + block
+        self.unfinished = b""
+        if self.layout.networkx:
+            block = re.sub(rb"(?m) \{(?:.*?'weight': (?:np\.\w+\()?'?([^,}')]+))?.*\}$", _weight_cell, block)
+        if self.layout.separator == " ":
+            block = _single_spaced(block)
+        table = self._parse_regular(block)
+        lines: Lines
+        if table is None:
+            table, lines = self._parse_irregular(line, block)
+        else:
+            lines = range(line, line + len(table))
+        if self.layout.separator != " " and (b" " in block or not block.isascii() or self.layout.separator != "\t"):
+            table = _trimmed(table) if b" " in block or b"\t" in block or not block.isascii() else table
+        dropped = _rows_equal_to(table, [""] * self.layout.width)
+        if self.layout.names and not any(map(NUMBER.fullmatch, self.layout.names)):
+            dropped |= _rows_equal_to(table, self.layout.names)  # files joined with their headers
+        if dropped.any():
+            table, lines = table.filter(~dropped), np.asarray(lines)[~dropped]
+        self.blocks.append(table)
+        self.lines.append(lines)
+
+    def _parse_regular(self, block: bytes) -> pa.Table | None:
+        separator, quoted = self.layout.separator, b'"' in block
+        if any(mark.encode() in block for mark in MARKERS) and re.search(rb"(?m)^[ \t]*[#%]", block):
+            return None
+        if quoted and separator != " " and re.search(rb'(?:\n|%s) +"' % re.escape(separator.encode()), b"\n" + block):
+            return None
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(block),
+                arrow_csv.ReadOptions(column_names=self.schema.names, use_threads=False, block_size=len(block) + 1),
+                arrow_csv.ParseOptions(separator, ignore_empty_lines=False),
+                arrow_csv.ConvertOptions(column_types=self.schema, check_utf8=False),
+            )
+        except pa.ArrowInvalid:
+            return None
+        if quoted and (len(table) != block.count(b"\n") or "\n" in table.columns[-1][-1].as_py()):
+            return None
+        return table
+
+    def _parse_irregular(self, first: int, block: bytes) -> tuple[pa.Table, np.ndarray]:
+        width, spaced = self.layout.width, self.layout.separator == " "
+        lines = block.decode().split("\n")[:-1]
+        start = end = 0  # the row being read is lines[start:end]
+
+        def feed() -> Iterator[str]:
+            nonlocal start, end
+            for text in lines:
+                end += 1
+                if start == end - 1 and COMMENT.match(text):
+                    start = end
+                else:
+                    yield text + "\n"
+            end += 1
+
+        rows, numbers = [], []
+        try:
+            for cells in csv.reader(feed(), delimiter=self.layout.separator, skipinitialspace=True):
+                if end > len(lines):
+                    self.unfinished = "".join(text + "\n" for text in lines[start:]).encode()
+                    break
+                line, marked, start = first + start, lines[start].lstrip().startswith(MARKERS), end
+                if len(cells) != width:
+                    cells = without_trailing([cell.strip() for cell in cells])
+                    if len(cells) > width and COMMENT.match(cells[width]):
+                        cells = cells[:width]
+                    if not cells or (marked and len(cells) != width):
+                        continue
+                    if len(cells) > width or (spaced and len(cells) < width):
+                        raise self._ragged(line, len(cells))
+                    cells += [""] * (width - len(cells))
+                if marked:
+                    self.marked.append(line)
+                rows.append(cells)
+                numbers.append(line)
+        except csv.Error:
+            limit = f"a cell is longer than {csv.field_size_limit():,} characters, or its quote is never closed"
+            raise InputError(f"{self.name}, line {first + start}: {limit}") from None
+        columns = [[row[at] for row in rows] for at in range(width)]
+        return pa.table(columns, schema=self.schema), np.array(numbers, np.int64)
+
+    def _ragged(self, line: int, cells: int) -> InputError:
+        separator = {" ": "a space", "\t": "a tab"}.get(self.layout.separator, repr(self.layout.separator))
+        return InputError(
+            f"{self.name}, line {line}: {cells} cell{'s' * (cells != 1)} where the table has {self.layout.width}; "
+            f"fill each cell, quote any that holds {separator}, or name the separator with --delimiter"
+        )
+
+    def finish(self) -> tuple[list[pa.ChunkedArray], list[Lines]]:
+        table = pa.concat_tables(self.blocks)
+        if not self.marked:
+            return table.columns, self.lines
+        lines = np.concatenate(self.lines)
+        marked = np.isin(lines, self.marked)
+        if not marked.any() or self._marked_rows_are_data(table, marked):
+            return table.columns, self.lines
+        return table.filter(~marked).columns, [lines[~marked]]
+
+    def _marked_rows_are_data(self, table: pa.Table, marked: np.ndarray) -> bool:
+        doubtful, others = table.filter(marked), table.filter(~marked)
+        marker = doubtful[0][0].as_py()[0]
+        if not len(others) or any(pc.any(pc.starts_with(column, marker)).as_py() for column in table.columns[1:]):
+            return True
+        if pc.all(pc.utf8_is_digit(others[0])).as_py():
+            return False
+        unmarked = pc.utf8_ltrim(doubtful[0], "".join(MARKERS))
+        switched_off = any(pc.any(pc.is_in(column, unmarked)).as_py() for column in others.columns)
+        if self.layout.names and self.layout.separator != " " and not switched_off:
+            return True
+        raise InputError(
+            f"{self.name}, line {self.marked[0]}: {doubtful[0][0].as_py()!r} may be a key or begin a comment; "
+            f"put a space after {marker} for a comment, or double quotes around a key"
+        )
+
+
+def _weight_cell(match: re.Match[bytes]) -> bytes:
+    return b" " + (match[1] or b"1")
+
+
+def _single_spaced(block: bytes) -> bytes:
+    """One space between cells, and none at the ends of a line."""
+    codes = np.frombuffer(block, np.uint8)
+    blank = codes <= ord(" ")
+    if b"\t" not in block and not blank[0] and not (blank[1:] & blank[:-1]).any():
+        return block
+    if b'"' in block:
+        block = re.sub(rb'("[^"\n]*")|[ \t]+', lambda match: match[1] or b" ", block)
+    else:
+        block = block.replace(b"\t", b" ")
+        while b"  " in block:
+            block = block.replace(b"  ", b" ")
+    return block.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip(b" ")
+
+
+def _trimmed(table: pa.Table) -> pa.Table:
+    return pa.table([pc.utf8_trim_whitespace(column) for column in table.columns], schema=table.schema)
+
+
+def _rows_equal_to(table: pa.Table, cells: Sequence[str]) -> np.ndarray:
+    equal = np.ones(len(table), bool)
+    for column, cell in zip(table.columns, cells, strict=True):
+        same = pc.equal(column, cell)
+        if not pc.any(same).as_py():
+            return np.zeros(len(table), bool)
+        equal &= same.to_numpy()
+    return equal
+
+
+def read_delimited(
+    path: Source, known: set[str], header: bool | None, delimiter: str | None
+) -> tuple[Layout, list[pa.ChunkedArray], list[Lines]]:
+    name, blocks = input_name(path), line_blocks(path)
+    for line, block in blocks:  # noqa: B007
+        lines = block.decode().split("\n")
+        if layout := detect_layout(lines, known, header, delimiter):
+            break
+    else:
+        raise InputError(f"{name} holds no rows")
+    if layout.width > MAX_COLUMNS:
+        raise InputError(f"{name} has {layout.width:,} columns, and the limit is {MAX_COLUMNS:,}")
+    table = TextTable(name, layout)
+    first = (line + layout.start, "\n".join(lines[layout.start :]).encode() or b"\n")
+    for line, block in chain([first], blocks):
+        table.add(line, block)
+    if table.unfinished:
+        line += block.count(b"\n") - table.unfinished.count(b"\n")
+        raise InputError(f"{name}, line {line}: a quote is opened and never closed")
+    return layout, *table.finish()

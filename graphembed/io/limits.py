@@ -1,0 +1,6 @@
+"""The limits on input, set well above real use. docs/input.md lists them."""
+
+MAX_KEY_LENGTH = 10_000  # bytes
+MAX_LINE_LENGTH = 1 << 22  # characters in a row of a table
+MAX_ADJACENCY_LINE_LENGTH = 1 << 28  # a hub's neighbours stand on one line
+MAX_COLUMNS = 10_000

@@ -1,0 +1,319 @@
+"""The one table reader, for edges, interactions, logs, labels and attributes.
+
+user, item = USER.chosen(user), ITEM.chosen(item)        # Roles, with the user's options
+table = read_table(data, roles=[user, item, weight], header=header, delimiter=delimiter)
+user_at, item_at = table.require(user, item)             # by option, usual name or position
+weight_at = table.find(weight)                           # or None
+users, (user_rows,) = table.keys(user_at)
+strengths = table.numbers(weight_at, hint="choose another column with --weight")
+"""
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphembed.io.columns import COMMON_NAMES, Role, plain
+from graphembed.io.delimited import Lines, read_delimited
+from graphembed.io.layout import MISSING, SEPARATORS, Layout
+from graphembed.io.limits import MAX_KEY_LENGTH
+from graphembed.io.streams import Source, format_suffix, input_name, is_path, open_input
+from walks.errors import InputError
+from walks.keys import Keys
+from walks.numbering import number_keys
+
+INDEX_NAMES = ("", "unnamed0", "index", "indexlevel0")
+SPREADSHEETS = (".xlsx", ".xls", ".ods")
+
+
+@dataclass(eq=False)
+class Table:
+    """Columns are counted from 0 here, and from 1 in options and messages.
+
+    The cells of a text file are trimmed text, with "" for an empty one. Other tables keep their types and nulls.
+    """
+
+    name: str
+    columns: list[pa.ChunkedArray]
+    names: list[str] | None
+    layout: Layout | None = None  # of a text file
+    lines: list[Lines] = field(default_factory=list)
+    roles: dict[int, str] = field(default_factory=dict)  # of the columns taken so far
+
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
+
+    @property
+    def unused(self) -> list[int]:
+        """The columns that have no role yet, apart from a data frame's saved index."""
+        index = self.names is not None and plain(self.names[0]) in INDEX_NAMES and len(self.names) > 2
+        return [at for at in range(index, len(self.columns)) if at not in self.roles]
+
+    def label(self, at: int) -> str:
+        return repr(self.names[at]) if self.names and self.names[at] else f"column {at + 1}"
+
+    def listing(self) -> str:
+        if self.names is None:
+            return f"its {len(self.columns)} columns have no names, and are numbered from 1"
+        return f"its columns are {', '.join(map(repr, self.names[:20]))}{', ...' * (len(self.names) > 20)}"
+
+    def error(self, row: int, message: str) -> InputError:
+        """An error that names the line of the file, or the row of another table."""
+        for lines in self.lines:
+            if row < len(lines):
+                return InputError(f"{self.name}, line {lines[row]}: {message}")
+            row -= len(lines)
+        return InputError(f"{self.name}, row {row + 1}: {message}")
+
+    def take(self, role: Role, at: int) -> int:
+        """Give a column its role."""
+        if self.roles.setdefault(at, role.name) != role.name:
+            raise InputError(f"{self.name}: {self.label(at)} cannot be both --{self.roles[at]} and --{role.name}")
+        return at
+
+    def find(self, role: Role) -> int | None:
+        """The column that the role's option names, or else a free one with a usual name."""
+        names = self.names or []
+        spellings = [plain(name) for name in names]
+        if role.choice is None:
+            free = [at for at in range(len(names)) if self.roles.get(at, role.name) == role.name]
+            matches = [[at for at in free if spellings[at] == usual] for usual in role.names]
+        else:
+            choice = str(role.choice)
+            matches = [
+                [at for at, name in enumerate(names) if name == choice],
+                [at for at, name in enumerate(names) if name.casefold() == choice.casefold()],
+                [at for at in range(len(self.columns)) if str(at + 1) == choice],
+                [at for at, name in enumerate(spellings) if name == plain(choice)],
+            ]
+        found = next(filter(None, matches), [])
+        if len(found) > 1:  # `user_id` beside `user`
+            found = [at for at in found if names[at].casefold().endswith("id")] or found
+        if len(found) > 1:
+            both = " and ".join(str(at + 1) for at in found)
+            raise InputError(f"{self.name}: columns {both} could each be the {role.name}; pass --{role.name} NUMBER")
+        if not found and role.choice is not None:
+            raise InputError(f"{self.name} has no column {role.choice!r} for --{role.name}; {self.listing()}")
+        return self.take(role, found[0]) if found else None
+
+    def require(self, *roles: Role, spare: int = 1) -> list[int]:
+        """A column for each role: by option, by usual name, or else the first free ones in order.
+
+        Under a header, order decides only if at most `spare` columns stay free. So `find` optional roles first.
+        """
+        by_option_first = sorted(roles, key=lambda role: role.choice is None)
+        found = {role: at for role in by_option_first if (at := self.find(role)) is not None}
+        missing, free = [role for role in roles if role not in found], self.unused
+        if len(free) < len(missing):
+            wanted = " and ".join(role.name for role in roles)
+            hint = "; if its cells are not split as they should be, pass --delimiter" * (self.layout is not None)
+            raise InputError(f"{self.name} needs a column each for {wanted}, but has {len(self.columns)}{hint}")
+        if missing and self.names and len(free) > len(missing) + (0 if found else spare):
+            options = " and ".join(f"--{role.name}" for role in missing)
+            raise InputError(f"{self.name}: choose columns with {options}; {self.listing()}")
+        found |= {role: self.take(role, at) for role, at in zip(missing, free, strict=False)}
+        return [found[role] for role in roles]
+
+    def text(self, at: int) -> pa.ChunkedArray:
+        """A column as text, with "" for a missing cell."""
+        try:
+            return pc.fill_null(self.columns[at].cast(pa.string()), "")
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            raise InputError(
+                f"{self.name}: {self.label(at)} holds {self.columns[at].type}, not text or numbers"
+            ) from None
+
+    def is_numeric(self, at: int) -> bool:
+        """Whether most of a column's first filled cells are numbers."""
+        from graphembed.io.layout import is_number
+
+        cells = [str(cell) for cell in self.columns[at][:1000].to_pylist() if str(cell) not in MISSING]
+        return 2 * sum(map(is_number, cells)) >= max(len(cells), 1)
+
+    def numbers(self, at: int, *, hint: str = "", missing: float | None = None) -> np.ndarray:
+        """A column as finite float64. An empty or NA cell is an error, unless `missing` gives its value."""
+        column, hint = self.columns[at], hint and f"; {hint}"
+        if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or column.type == pa.bool_()):
+            column = self.text(at)
+            column = _as_floats(column) or self._spelled_numbers(at, column, hint)
+        values = column.cast(pa.float64(), safe=False)
+        values = (values if missing is None else pc.fill_null(values, missing)).to_numpy()
+        bad = ~np.isfinite(values)
+        if missing is not None and not np.isfinite(missing):
+            bad &= column.is_valid().to_numpy()
+        if bad.any():
+            raise self.bad_cell(int(bad.argmax()), at, f"is not a finite number{hint}")
+        return values
+
+    def _spelled_numbers(self, at: int, column: pa.ChunkedArray, hint: str) -> pa.ChunkedArray:
+        """Numbers with gaps, decimal commas or separators between thousands."""
+        column = pc.if_else(pc.is_in(column, pa.array(MISSING)), None, column)
+        readings = []
+        for group, point in ((",", "."), (".", ",")):
+            whole = rf"(\d*|[1-9]\d{{0,2}}([{group} '\x{{a0}}\x{{202f}}]\d{{3}})+)"
+            fits = pc.match_substring_regex(
+                column, rf"^[-+]?({whole}[{point}]\d+|{whole}\d*[{point}]?)([eE][-+]?\d+)?$"
+            )
+            fits = pc.and_(fits, pc.match_substring_regex(column, r"^[-+.,]*\d"))
+            bare = pc.replace_substring_regex(column, rf"[{group} '\x{{a0}}\x{{202f}}]", "")
+            readings.append((pc.index(fits, False).as_py(), pc.replace_substring(bare, point, ".")))
+        valid = [text for misfit, text in readings if misfit < 0]
+        if not valid:
+            raise self.bad_cell(max(misfit for misfit, _ in readings), at, f"is not a number{hint}")
+        if len(valid) == 2 and (row := pc.index(pc.equal(*valid), False).as_py()) >= 0:
+            raise self.bad_cell(row, at, "may have a decimal comma or a comma between thousands; write it with neither")
+        return valid[0].cast(pa.float64())
+
+    def bad_cell(self, row: int, at: int, complaint: str) -> InputError:
+        cell = self.columns[at][row].as_py()
+        shown = "(empty)" if cell in (None, "") else repr(cell if len(str(cell)) < 60 else f"{str(cell)[:50]}...")
+        return self.error(row, f"the {self.roles.get(at, 'cell')} {shown} {complaint}")
+
+    def keys(self, *places: int) -> tuple[Keys, list[np.ndarray]]:
+        """The distinct keys of these columns together, and each column as int32 rows. An empty cell is an error."""
+        columns = [self._key_column(at) for at in places]
+        if len({column.type for column in columns}) > 1:
+            columns = [column.cast(pa.string()) for column in columns]
+        keys, rows = number_keys(columns)
+        if not pa.types.is_integer(keys.type):
+            lengths = pc.binary_length(keys).to_numpy()
+            faults = {
+                "is missing; fill it in or remove the row": lengths == 0,
+                f"is longer than the limit of {MAX_KEY_LENGTH:,} bytes": lengths > MAX_KEY_LENGTH,
+            }
+            if self.layout:
+                faults["runs over several lines; close its quote"] = np.asarray(pc.match_substring(keys, "\n"))
+            for complaint, faulty in faults.items():
+                if faulty.any():
+                    row, at = min(
+                        (int(hit.argmax()), at)
+                        for at, part in zip(places, rows, strict=True)
+                        if (hit := faulty[part]).any()
+                    )
+                    raise self.bad_cell(row, at, complaint)
+        return Keys(keys), rows
+
+    def _key_column(self, at: int) -> pa.ChunkedArray:
+        column = self.columns[at]
+        if not column.null_count and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+            try:
+                return column.cast(pa.int64())
+            except pa.ArrowInvalid:
+                pass
+        return self.text(at)
+
+    def select(self, mask: np.ndarray) -> "Table":
+        """The rows where the mask is true. Errors still name their lines."""
+        lines = [np.concatenate(self.lines)[mask]] if self.lines else []
+        return Table(self.name, [c.filter(mask) for c in self.columns], self.names, self.layout, lines, self.roles)
+
+    def summary(self) -> str:
+        """What was decided: `commas, header; source 'from', target 'to'; ignored 'note'`."""
+        parts = [", ".join(f"{role} {self.label(at)}" for at, role in sorted(self.roles.items()))]
+        if self.layout:
+            separator = SEPARATORS.get(self.layout.separator, repr(self.layout.separator))
+            titles = f" below {self.layout.titles} title line{'s' * (self.layout.titles > 1)}" * (
+                self.layout.titles > 0
+            )
+            parts.insert(0, f"{separator}, {'header' if self.names else 'no header'}{titles}")
+        if unused := self.unused:
+            parts.append(f"ignored {', '.join(map(self.label, unused[:5]))}{', ...' * (len(unused) > 5)}")
+        return "; ".join(parts)
+
+
+def _as_floats(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    try:
+        return column.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _as_column(values: Any) -> pa.ChunkedArray:
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        try:
+            values = pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # mixed types
+            values = pa.array([None if value is None or value != value else str(value) for value in values])
+    column = pa.chunked_array([values]) if isinstance(values, pa.Array) else values
+    if pa.types.is_dictionary(column.type):
+        kind = column.type.value_type
+        kind = pa.string() if pa.types.is_string_view(kind) else kind
+        column = pa.chunked_array([part.dictionary.cast(kind).take(part.indices) for part in column.chunks], kind)
+    return column.cast(pa.string()) if pa.types.is_string_view(column.type) else column
+
+
+def _read_arrow(path: Source) -> pa.Table:
+    from pyarrow import feather, parquet
+
+    with open_input(path) as stream:
+        file = stream if isinstance(stream, io.BufferedReader) and stream.seekable() else pa.BufferReader(stream.read())
+        try:
+            return parquet.ParquetFile(file).read() if format_suffix(path) in PARQUET else feather.read_table(file)
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{input_name(path)} is cut off or damaged: {str(error).splitlines()[0]}") from None
+
+
+PARQUET = (".parquet", ".pq")
+
+
+def is_frame(data: object) -> bool:
+    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "columns")
+
+
+def _from_object(data: Any, name: str) -> Table:
+    names: list[Any] | None
+    if hasattr(data, "iloc"):  # pandas
+        data = (
+            data.reset_index()
+            if any(level not in (None, *getattr(data, "columns", ())) for level in data.index.names)
+            else data
+        )
+        data = data if data.ndim == 2 else data.reset_index()
+        names, columns = list(data.columns), [data.iloc[:, at] for at in range(data.shape[1])]
+        names = None if names == list(range(len(names))) else names
+    elif is_frame(data):
+        table = pa.table(data.collect() if hasattr(data, "collect") else data)
+        names, columns = table.column_names, table.columns
+    elif isinstance(data, Mapping):
+        names, columns = list(data), list(data.values())
+    elif isinstance(data, np.ndarray) and data.ndim == 2:
+        names, columns = None, list(data.T)
+    else:
+        rows = list(data) if isinstance(data, Iterable) else [data]
+        if rows and all(isinstance(row, Mapping) for row in rows):
+            names = list(dict.fromkeys(key for row in rows for key in row))
+            columns = [[row.get(key) for row in rows] for key in names]
+        elif all(isinstance(row, tuple | list | np.ndarray) and len(row) == len(rows[0]) for row in rows):
+            names, columns = None, [list(column) for column in zip(*rows, strict=True)]
+        else:
+            raise InputError(f"expected a path, a data frame or rows of equal length, not this {type(data).__name__}")
+    if len({len(column) for column in columns}) > 1:
+        raise InputError(f"the columns of {name} differ in length")
+    return Table(name, [_as_column(column) for column in columns], names and [str(name) for name in names])
+
+
+def read_table(
+    data: Any, *, roles: Sequence[Role] = (), header: bool | None = None, delimiter: str | None = None
+) -> Table:
+    """A text, Parquet or Arrow file, "-", a data frame, a dictionary of columns, or rows.
+
+    The names and options of `roles` help to recognise a header.
+    """
+    if not is_path(data):
+        table = _from_object(data, "the table")
+    elif format_suffix(data) in (*PARQUET, ".arrow", ".feather"):
+        table = _from_object(_read_arrow(data), input_name(data))
+    elif format_suffix(data) in SPREADSHEETS:
+        raise InputError(f"{input_name(data)} is a workbook; save its sheet as CSV UTF-8")
+    else:
+        chosen = [plain(str(role.choice)) for role in roles if role.choice and not str(role.choice).isdigit()]
+        known = {*COMMON_NAMES, *chosen, *(name for role in roles for name in role.names)}
+        layout, columns, lines = read_delimited(data, known, header, delimiter)
+        table = Table(input_name(data), columns, layout.names, layout, lines)
+    if not len(table):
+        raise InputError(f"{table.name} holds no rows")
+    return table
