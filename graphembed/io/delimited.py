@@ -70,7 +70,7 @@ class TextTable:
             table = arrow_csv.read_csv(
                 pa.BufferReader(block),
                 arrow_csv.ReadOptions(column_names=self.schema.names, use_threads=False, block_size=len(block) + 1),
-                arrow_csv.ParseOptions(separator, ignore_empty_lines=False),
+                arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
                 arrow_csv.ConvertOptions(column_types=self.schema, check_utf8=False),
             )
         except pa.ArrowInvalid:
