@@ -1,0 +1,177 @@
+"""One training run's fixed parts: its loss, what it knows of each row, and its chunks."""
+
+import math
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from graphembed.engine.kernel import NOISE_RING, Rule
+from graphembed.engine.objectives import MAX_SOFTMAX_ROWS, OBJECTIVES, Negatives, SampledSoftmax, Softmax
+from graphembed.engine.plan import Lists, Plan, draw_noise, mark_paired, sort_by_shard, subsample, tile_centres
+from graphembed.engine.rows import TILE
+from graphembed.engine.spans import pack_spans
+from graphembed.engine.terms import CustomTerm, Term
+from graphembed.settings import Settings
+from walks.corpus import Chunk, Corpus
+from walks.errors import InputError
+from walks.randomness import alias_table, derive_seed
+
+DEFAULT_SAMPLE = 1e-3
+LARGEST_SCALE = 4.0
+# A run has at least this many chunks, so that the rate falls smoothly and blocks take turns often.
+FEWEST_CHUNKS = 64
+LARGEST_CHUNK_TOKENS = 250_000
+# Multiply-adds in one chunk's scores: about a tenth of a second of training, which keeps Ctrl-C prompt.
+LARGEST_CHUNK_WORK = 1e9
+# Tiles that meet each draw of noise.
+NOISE_REUSE = 2
+SOFTMAX_NOISE_REUSE = 4
+FAINT_GRADIENT = 0.02
+
+
+def resolve_loss(settings: Settings) -> tuple[Negatives, list[Term]]:
+    """The main term, with the options that were given for it, and the further terms."""
+    listed = [OBJECTIVES[settings.loss]()] if isinstance(settings.loss, str) else list(settings.loss)
+    objectives = [term for term in listed if isinstance(term, Negatives)] or [Negatives()]
+    if len(objectives) > 1:
+        raise InputError("a loss takes only one of Negatives, NCE, Softmax and SampledSoftmax")
+    if settings.temperature is not None and not isinstance(objectives[0], SampledSoftmax):
+        raise InputError("temperature belongs to the sampled-softmax loss: choose that loss, or leave it out")
+    if settings.cbow and isinstance(objectives[0], SampledSoftmax):
+        raise InputError("CBOW's mean of a window is not a unit vector, so it cannot use the sampled-softmax loss")
+    given: dict[str, Any] = {"k": settings.negative, "exponent": settings.noise_exponent, "temperature": settings.temperature}
+    terms = []
+    for term in listed:
+        if isinstance(term, type) or not (isinstance(term, Negatives | Term) or callable(term)):
+            raise InputError(f"{term!r} is not a loss term: give one such as Negatives(5), or a function")
+        if not isinstance(term, Negatives):
+            terms.append(term if isinstance(term, Term) else CustomTerm(term))
+    objective = replace(objectives[0], **{name: value for name, value in given.items() if value is not None})
+    return objective, [term for term in terms if term.weight > 0]
+
+
+def can_shard(settings: Settings) -> bool:
+    """CBOW and the full softmax touch rows of every shard at once."""
+    return not settings.cbow and not isinstance(resolve_loss(settings)[0], Softmax)
+
+
+class Job:
+    """`counts` are those of the corpus's epoch. `frequencies` set the noise, subsampling and each row's rate."""
+
+    def __init__(
+        self, corpus: Corpus, settings: Settings, counts: np.ndarray, frequencies: np.ndarray, shards: int, seed: int
+    ) -> None:
+        self.corpus, self.settings, self.shards, self.seed = corpus, settings, shards, seed
+        self.counts, self.frequencies = counts, frequencies
+        self.objective, self.terms = objective, terms = resolve_loss(settings)
+        self.exact = isinstance(objective, Softmax)
+        if self.exact and len(counts) > MAX_SOFTMAX_ROWS:
+            raise InputError(f"the full softmax takes at most {MAX_SOFTMAX_ROWS:,} keys, not {len(counts):,}: try nce")
+        if settings.cbow and corpus.stars:
+            raise InputError("CBOW needs sequences with windows, not a centre and its neighbours")
+        self.bound_terms = [term.bind(corpus, frequencies) for term in terms]
+        self.learning_rate = settings.learning_rate or objective.learning_rate
+
+        present = frequencies > 0
+        shares = frequencies / frequencies.sum()
+        # By default only rows well above the mean frequency are thinned, so that a small corpus is not thrown away.
+        self.sample = max(DEFAULT_SAMPLE, 1 / present.sum()) if settings.sample is None else settings.sample
+        rarity = (self.sample if self.sample and not corpus.stars else 1) / np.where(present, shares, 1)
+        keep = np.minimum(1, np.sqrt(rarity) + rarity)
+        self.keep = (keep * 0xFFFFFFFF).astype(np.uint32)
+        seen = shares * keep / (shares @ keep)
+        self.scales = _row_scales(seen, settings.rate_exponent)
+        self.shard_of = _deal(seen, shards)
+        self.noise_shares = np.where(present, frequencies, 1) ** objective.exponent * present
+        if corpus.stars:
+            self.noise_shares *= corpus.can_be_context()
+        self.noise_shares /= self.noise_shares.sum()
+        self.aliases = alias_table(self.noise_shares.astype(np.float32), np.array([0, len(counts)]))
+        self.paired = np.zeros(len(counts), bool)
+
+        length = counts.sum() / corpus.parts
+        self.window = math.ceil(length) if corpus.stars else settings.window_size
+        contexts = 1 if settings.cbow else length - 1 if corpus.stars else min(self.window + 1, length)
+        met = len(counts) if self.exact else objective.met(contexts)
+        temperature = getattr(objective, "temperature", 0.0)
+        self.rule = Rule(
+            weight=float(objective.weight),
+            negatives=float(objective.k),
+            met=max(-(-met // shards), min(met, 64) if temperature else 1),
+            by_softmax=self.exact or temperature > 0,
+            temperature=float(temperature),
+            faint=FAINT_GRADIENT * objective.weight if temperature else 0.0,
+            cbow=bool(settings.cbow),
+            per_context=np.array([term.per_context and not settings.cbow for term in terms], bool),
+        )
+
+        work = (met + self.window + 8 * len(terms)) * max(64, settings.dimensions) / (length if corpus.stars else 1)
+        self.tokens = counts.sum() * settings.epochs
+        tokens = min(self.tokens / FEWEST_CHUNKS, LARGEST_CHUNK_TOKENS, LARGEST_CHUNK_WORK / work)
+        self.chunks_in_epoch = min(corpus.parts, math.ceil(counts.sum() / tokens))
+        self.chunks = self.chunks_in_epoch * settings.epochs
+
+    def term_names(self) -> list[str]:
+        seen: Counter[str] = Counter()
+        names = []
+        for term in (self.objective, *self.terms):
+            seen[term.name] += 1
+            names.append(term.name if seen[term.name] == 1 else f"{term.name}-{seen[term.name]}")
+        return names
+
+    def rate(self, number: int) -> float:
+        return self.learning_rate * (1 - number / self.chunks)
+
+    def plan(self, number: int) -> Plan:
+        """Make chunk `number` of the run. It depends on nothing but the job and that number."""
+        epoch, index = divmod(number, self.chunks_in_epoch)
+        start, stop = (self.corpus.parts * i // self.chunks_in_epoch for i in (index, index + 1))
+        chunk = self.corpus.take(self.corpus.shuffled(start, stop, derive_seed(self.seed, epoch)), epoch)
+        seed = derive_seed(self.seed, epoch, index + 1)
+        chunk = Chunk(*subsample(chunk.rows, chunk.offsets, self.keep, seed), chunk.sequences)
+        mark_paired(chunk.rows, chunk.offsets, self.paired)
+
+        centres = tokens = Lists(*sort_by_shard(chunk.rows, self.shard_of, self.shards))
+        if self.corpus.stars:
+            starts, rows, order = sort_by_shard(chunk.rows[chunk.offsets[:-1]], self.shard_of, self.shards)
+            centres = Lists(starts, rows, chunk.offsets[order].astype(np.int32))
+        return Plan(
+            tile_centres(centres, chunk.offsets, self.window, self.corpus.stars, seed),
+            tokens._replace(values=tokens.values.astype(np.float32)),
+            self._noise(len(centres.rows), seed),
+            self._spans(chunk, seed),
+        )
+
+    def _noise(self, centres: int, seed: int) -> Lists:
+        if self.exact:
+            rows = np.arange(len(self.counts), dtype=np.int32)
+        else:
+            fresh = self.rule.met / (SOFTMAX_NOISE_REUSE if self.rule.by_softmax else NOISE_REUSE)
+            rows = draw_noise(self.aliases, int(centres / TILE * fresh) + self.shards * (self.rule.met + NOISE_RING), seed)
+        return Lists(*sort_by_shard(rows, self.shard_of, self.shards))
+
+    def _spans(self, chunk: Chunk, seed: int) -> Lists:
+        parts = [Lists(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty((0, 5), np.float32))]
+        for number, (term, bound) in enumerate(zip(self.terms, self.bound_terms, strict=True)):
+            spans = bound.spans(chunk, seed + number + 1)
+            starts, rows, order = sort_by_shard(spans.rows, self.shard_of, self.shards)
+            labels, weights = (np.full(len(rows), values, np.float32) for values in (spans.labels, spans.weights))
+            values = pack_spans(spans.first, spans.last, labels, weights * np.float32(term.weight), starts, order)
+            parts.append(Lists(starts[1:] + parts[-1].starts[-1], rows, values))
+        return Lists(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _row_scales(shares: np.ndarray, exponent: float) -> np.ndarray:
+    """Rare rows take longer steps and frequent ones shorter, relative to the row of a typical token."""
+    logs = np.log(np.maximum(shares, 1e-300))
+    return np.minimum(LARGEST_SCALE, np.exp(exponent * (shares @ logs - logs))).astype(np.float32)
+
+
+def _deal(shares: np.ndarray, shards: int) -> np.ndarray:
+    """Deal rows to shards back and forth in order of frequency, which evens out both their work and their size."""
+    turn = np.arange(len(shares)) % (2 * shards)
+    shard_of = np.empty(len(shares), np.uint8)
+    shard_of[np.argsort(-shares, kind="stable")] = np.minimum(turn, 2 * shards - 1 - turn)
+    return shard_of

@@ -1,0 +1,88 @@
+"""Which rows a tile of centres meets, with which label and weight. Each row met takes one slot."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphembed.engine.plan import CONTEXTS, FIRST, FURTHEST, LABEL, LAST, POSITION, WEIGHT, Lists
+from graphembed.engine.rows import TILE
+from graphembed.engine.simd import Vector, at_most, differs, full, item, load, store, total
+from walks.compiled import inlined
+
+
+class Slots(NamedTuple):
+    """One thread's scratch space. The first two arrays have an entry for each slot, and the others four."""
+
+    rows: np.ndarray
+    terms: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+    scores: np.ndarray
+    steps: np.ndarray
+
+    @classmethod
+    def make(cls, size: int) -> "Slots":
+        return cls(*np.zeros((2, size + 2), np.int32), *np.zeros((4, TILE * (size + 2)), np.float32))
+
+
+@inlined
+def field(centres: Lists, tile: int, name: int) -> Vector:
+    return load(centres.values, (4 * tile + name) * TILE, TILE)
+
+
+@inlined
+def meet(slots: Slots, count: int, row: int, label: float, weights: Vector) -> None:
+    slots.rows[np.uint64(count)] = row
+    store(slots.labels, TILE * count, full(label, TILE))
+    store(slots.weights, TILE * count, weights)
+
+
+@inlined
+def meet_windows(
+    slots: Slots, centres: Lists, tile: int, contexts: Lists, shard: int, cursor: int, weight: float
+) -> tuple[int, int]:
+    """Fill the first slots with the contexts in a shard. Returns their number, and the cursor moved past them."""
+    position, first, last = field(centres, tile, POSITION), field(centres, tile, FIRST), field(centres, tile, LAST)
+    low, high = centres.values[tile, FIRST, 0], centres.values[tile, LAST, TILE - 1]
+    start, end, count = contexts.starts[shard], contexts.starts[shard + 1], 0
+    while cursor > start and item(contexts.values, cursor - 1) >= low:
+        cursor -= 1
+    while cursor < end and item(contexts.values, cursor) <= high:
+        at = item(contexts.values, cursor)
+        inside = at_most(first, at) * at_most(at, last) * differs(position, at)
+        meet(slots, count, item(contexts.rows, cursor), 1.0, inside * weight)
+        count += total(inside) > 0
+        cursor += 1
+    return count, cursor
+
+
+@inlined
+def meet_noise(slots: Slots, count: int, noise: Lists, shard: int, first: int, number: int, weights: Vector) -> int:
+    """Meet `number` of a shard's draws, from its `first` on and round again."""
+    start, end = noise.starts[shard], noise.starts[shard + 1]
+    at = start + first % (end - start)
+    for j in range(count, count + number):
+        meet(slots, j, item(noise.rows, at), 0.0, weights)
+        at = at + 1 if at + 1 < end else start
+    return count + number
+
+
+@inlined
+def meet_spans(
+    slots: Slots, count: int, centres: Lists, tile: int, spans: Lists, cursor: int, end: int, per_context: bool
+) -> tuple[int, int]:
+    """Meet the rows of one term whose spans cover a centre. Returns the slots in use and the moved cursor."""
+    position = field(centres, tile, POSITION)
+    low, high = centres.values[tile, POSITION, 0], centres.values[tile, POSITION, TILE - 1]
+    scale = field(centres, tile, CONTEXTS) if per_context else full(1.0, TILE)
+    while cursor < end and item(spans.values, 5 * cursor + FURTHEST) < low:
+        cursor += 1
+    at = cursor
+    while at < end and item(spans.values, 5 * at + FIRST) <= high:
+        first, last = item(spans.values, 5 * at + FIRST), item(spans.values, 5 * at + LAST)
+        inside = at_most(first, position) * at_most(position, last) * scale
+        label, weight = item(spans.values, 5 * at + LABEL), item(spans.values, 5 * at + WEIGHT)
+        meet(slots, count, item(spans.rows, at), label, inside * weight)
+        count += total(inside) > 0
+        at += 1
+    return count, cursor

@@ -1,0 +1,162 @@
+"""Further terms of a loss. Each says which rows a centre meets, with which label and weight; the kernel does the rest."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from itertools import chain
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from graphembed.engine.objectives import Negatives
+from graphembed.engine.spans import group_spans, sequence_spans
+from walks.corpus import Chunk, Corpus
+from walks.errors import InputError, check_count, check_number
+from walks.randomness import alias_table
+
+# Centres of one group that stand together share their negatives, up to this many.
+LONGEST_RUN = 16
+
+
+class Spans(NamedTuple):
+    """Every centre from position `first` to `last` of a chunk meets `rows`. `first` does not fall."""
+
+    first: np.ndarray
+    last: np.ndarray
+    rows: np.ndarray
+    labels: np.ndarray | float
+    weights: np.ndarray | float
+
+
+class BoundTerm(NamedTuple):
+    spans: Callable[[Chunk, int], Spans]  # from a chunk and a seed
+    identity: list[Any]  # what a checkpoint compares
+
+
+@dataclass(frozen=True, eq=False)
+class Term(ABC):
+    name: ClassVar[str]
+    per_context: ClassVar[bool] = False
+    _: KW_ONLY
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_number("a term's weight", self.weight, 0, 1e6)
+
+    @abstractmethod
+    def bind(self, corpus: Corpus, counts: np.ndarray) -> BoundTerm:
+        """Turn keys into this corpus's rows."""
+
+
+class RowLists(NamedTuple):
+    """Rows for each sequence, for callers that already have rows and not keys."""
+
+    rows: np.ndarray
+    offsets: np.ndarray
+
+
+def _for_sequences(name: str, listed: RowLists | Iterable[Iterable[Hashable]], corpus: Corpus, label: float) -> BoundTerm:
+    if not isinstance(listed, RowLists):
+        lists = [[keys] if isinstance(keys, str) else [] if keys is None else list(keys) for keys in listed]
+        keys = list(chain.from_iterable(lists))
+        listed = RowLists(corpus.keys.find(keys), np.cumsum([0, *map(len, lists)]))
+        if (listed.rows < 0).any():
+            raise InputError(f"the {name} term names {keys[listed.rows.argmin()]!r}, which is not in the corpus")
+    if len(listed.offsets) != len(corpus) + 1:
+        raise InputError(f"the {name} term has {len(listed.offsets) - 1:,} entries for {len(corpus):,} sequences")
+    rows, offsets = np.array(listed.rows, np.int32), np.array(listed.offsets, np.int64)
+    return BoundTerm(lambda chunk, _: Spans(*sequence_spans(chunk, rows, offsets), label, 1.0), [rows, offsets])
+
+
+@dataclass(frozen=True, eq=False)
+class GlobalContext(Term):
+    """Every centre of a sequence is pulled to one row: `keys` has a key or None for each sequence."""
+
+    name = "global-context"
+    keys: Iterable[Hashable | None] | RowLists
+
+    def bind(self, corpus: Corpus, counts: np.ndarray) -> BoundTerm:
+        listed = self.keys if isinstance(self.keys, RowLists) else ([] if key is None else [key] for key in self.keys)
+        return _for_sequences(self.name, listed, corpus, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class ExplicitNegatives(Term):
+    """Every centre of a sequence is pushed from the rows listed for it: `keys` has a list for each sequence."""
+
+    name = "explicit-negatives"
+    keys: Iterable[Iterable[Hashable]] | RowLists
+
+    def bind(self, corpus: Corpus, counts: np.ndarray) -> BoundTerm:
+        return _for_sequences(self.name, self.keys, corpus, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class GroupNegatives(Term):
+    """For each context, a centre is pushed from k draws from its own group. A draw of the centre itself is skipped.
+
+    `groups` maps a key to its group, or is an array with a group number (-1 for none) for each row.
+    """
+
+    name = "group-negatives"
+    per_context = True
+    groups: Mapping[Any, Hashable] | np.ndarray
+    k: int = 5
+
+    def bind(self, corpus: Corpus, counts: np.ndarray) -> BoundTerm:
+        check_count("k", self.k, 1, 4096)
+        group_of = np.where(counts > 0, self._numbered(corpus), -1).astype(np.int32)
+        members = np.argsort(group_of, kind="stable")[np.count_nonzero(group_of < 0) :].astype(np.int32)
+        bounds = np.concatenate([[0], np.bincount(group_of[members]).cumsum()])
+        aliases = alias_table((counts[members] ** Negatives.exponent).astype(np.float32), bounds)
+
+        def spans(chunk: Chunk, seed: int) -> Spans:
+            return Spans(*group_spans(chunk, group_of, members, bounds, aliases, self.k, LONGEST_RUN, seed), 0.0, 1.0)
+
+        return BoundTerm(spans, [group_of, self.k])
+
+    def _numbered(self, corpus: Corpus) -> np.ndarray:
+        if isinstance(self.groups, np.ndarray):
+            if self.groups.shape != (len(corpus.keys),) or self.groups.dtype.kind not in "iu":
+                raise InputError(f"an array of groups needs a whole number for each of the {len(corpus.keys):,} rows")
+            return self.groups.astype(np.int64)
+        numbers: dict[Hashable, int] = {}
+        groups = [self.groups.get(key) for key in corpus.keys]
+        group_of = np.array([-1 if group is None else numbers.setdefault(group, len(numbers)) for group in groups])
+        if not numbers:
+            raise InputError(f"no key of the corpus, such as {corpus.keys[0]!r}, has a group")
+        return group_of
+
+
+@dataclass(frozen=True, eq=False)
+class CustomTerm(Term):
+    """A term in plain Python: `function(chunk, rng)` returns centre positions, target rows, labels and weights."""
+
+    function: Callable[[Chunk, np.random.Generator], Sequence[Any]]
+
+    @property
+    def name(self) -> str:  # type: ignore[override]
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+    def bind(self, corpus: Corpus, counts: np.ndarray) -> BoundTerm:
+        def spans(chunk: Chunk, seed: int) -> Spans:
+            result = self.function(chunk, np.random.default_rng(seed))
+            try:
+                centres, rows, labels, weights = np.broadcast_arrays(*map(np.atleast_1d, result))
+            except (TypeError, ValueError):
+                raise InputError(f"the term {self.name} must return four arrays of one length, or numbers") from None
+            for what, values, high, kinds in (
+                ("centre positions", centres, len(chunk.rows) - 1, "iu"),
+                ("target rows", rows, len(corpus.keys) - 1, "iu"),
+                ("labels", labels, 1, "iufb"),
+                ("weights", weights, 1_000_000, "iufb"),
+            ):
+                if values.ndim > 1 or (values.size and values.dtype.kind not in kinds):
+                    raise InputError(f"the term {self.name} gave {what} of type {values.dtype}, shape {values.shape}")
+                if not ((values >= 0) & (values <= high)).all():
+                    raise InputError(f"the term {self.name} gave {what} outside 0 to {high:,}")
+            order = np.argsort(centres, kind="stable")
+            positions = centres[order].astype(np.int32)
+            return Spans(positions, positions, rows[order].astype(np.int32), labels[order], weights[order])
+
+        return BoundTerm(spans, [self.name])
