@@ -11,7 +11,7 @@ MIDNIGHT = datetime(2025, 1, 31, tzinfo=UTC).timestamp()
 
 
 def parse(*values, time_format=None):
-    return parse_times(pa.array(values), lambda row: f"line {row + 1}", time_format).tolist()
+    return parse_times(pa.array(values), lambda row, text: InputError(f"line {row + 1}: {text}"), time_format).tolist()
 
 
 @pytest.mark.parametrize(

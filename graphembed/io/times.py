@@ -29,33 +29,33 @@ DECORATION = re.compile(r"(?i)\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|n
 LATEST_EPOCH = 1e11  # seconds: beyond the year 5000, a number must be in a finer unit
 SPREADSHEET_DAYS = (30_000, 60_000)  # 1982 to 2064
 
-Place = Callable[[int], str]
+Blame = Callable[[int, str], InputError]
 
 
-def parse_times(values: pa.Array, place: Place, time_format: str | None = None) -> np.ndarray:
-    """Seconds as float64. `place` names a row for messages. A time without a zone is UTC."""
+def parse_times(values: pa.Array, blame: Blame, time_format: str | None = None) -> np.ndarray:
+    """Seconds as float64. `blame` makes the error for a row. A time without a zone is UTC."""
     if time_format not in (None, *TIME_FORMATS):
         raise InputError(f"--time-format must be one of {', '.join(TIME_FORMATS)}, not {time_format!r}")
     if values.null_count:
-        raise InputError(f"{place(pc.index(values.is_null(), True).as_py())}: the time is missing")
+        raise blame(pc.index(values.is_null(), True).as_py(), "the time is missing")
     if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
         return _from_stamps(values)
     if pa.types.is_duration(values.type):
         return values.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
     numbers = _cast(values, pa.float64())
     if numbers is not None:
-        return _from_numbers(numbers.to_numpy(), place, time_format)
+        return _from_numbers(numbers.to_numpy(), blame, time_format)
     for stamp in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         if (stamps := _cast(values, stamp)) is not None:
             return _from_stamps(stamps)
     text = values.cast(pa.large_string())
     numeric = pc.match_substring_regex(text, r"^-?\d+([.,]\d+)?$").to_numpy(zero_copy_only=False)
     if numeric.all():
-        return parse_times(pc.replace_substring(text, ",", "."), place, time_format)
+        return parse_times(pc.replace_substring(text, ",", "."), blame, time_format)
     if numeric.mean() >= 0.5:
         row = int(numeric.argmin())
-        raise InputError(f"{place(row)}: the time {text[row].as_py()!r} is not a number, as the other times are")
-    return _from_text(pc.replace_substring_regex(text, COMPACT, r"\1 \2:\3:\4"), place, time_format)
+        raise blame(row, f"the time {text[row].as_py()!r} is not a number, as the other times are")
+    return _from_text(pc.replace_substring_regex(text, COMPACT, r"\1 \2:\3:\4"), blame, time_format)
 
 
 def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
@@ -70,16 +70,14 @@ def _from_stamps(stamps: pa.Array) -> np.ndarray:
     return (stamps.to_numpy(zero_copy_only=False) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
 
 
-def _from_numbers(numbers: np.ndarray, place: Place, time_format: str | None) -> np.ndarray:
+def _from_numbers(numbers: np.ndarray, blame: Blame, time_format: str | None) -> np.ndarray:
     if not (finite := np.isfinite(numbers)).all():
-        raise InputError(f"{place(int(finite.argmin()))}: {numbers[finite.argmin()]} is not a time")
+        raise blame(int(finite.argmin()), f"{numbers[finite.argmin()]} is not a time")
     if time_format in UNITS:
         return numbers * UNITS[time_format]
     low, high = numbers.min(), numbers.max()
     if SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1] and (numbers % 1).any():
-        raise InputError(
-            f"{place(0)}: {numbers[0]} may be a spreadsheet's count of days; pass --time-format days or --time-format s"
-        )
+        raise blame(0, f"{numbers[0]} may be a spreadsheet's count of days; pass --time-format days or --time-format s")
     for clock, scale in (("", 1), ("%H%M", 1e4), ("%H%M%S", 1e6)):
         if low >= 1970_01_01 * scale and high < 2100_01_01 * scale:
             with contextlib.suppress(pa.ArrowInvalid):
@@ -94,7 +92,7 @@ def _epoch_units(numbers: np.ndarray) -> np.ndarray:
     return np.array([1, 1e-3, 1e-6, 1e-9])[np.digitize(numbers, LATEST_EPOCH * np.array([1, 1e3, 1e6]))]
 
 
-def _from_text(values: pa.Array, place: Place, time_format: str | None) -> np.ndarray:
+def _from_text(values: pa.Array, blame: Blame, time_format: str | None) -> np.ndarray:
     """Arrow takes the clock apart, and Python reads each distinct date once."""
     parts = pc.extract_regex(values, SPELLING)
 
@@ -104,18 +102,19 @@ def _from_text(values: pa.Array, place: Place, time_format: str | None) -> np.nd
     def equals(name: str, text: str) -> np.ndarray:
         return pc.equal(pc.ascii_lower(parts.field(name)), text).to_numpy(zero_copy_only=False)
 
-    def quote(row: int) -> str:
-        return f"{place(row)}: {values[row].as_py()!r}"
+    def blame_date(date: int, complaint: str) -> InputError:
+        row = pc.index(dates.indices, date).as_py()
+        return blame(row, f"{values[row].as_py()!r:.60} {complaint}")
 
     dates = parts.field("date").dictionary_encode()
-    midnights = _midnights(dates.dictionary, lambda date: quote(pc.index(dates.indices, date).as_py()), time_format)
+    midnights = _midnights(dates.dictionary, blame_date, time_format)
     hour, afternoon = number("hour"), equals("half", "p")
     hour = np.where(afternoon | equals("half", "a"), hour % 12 + 12 * afternoon, hour)
     zone = (60 * number("zone_hour") + number("zone_minute")) * np.where(equals("sign", "-"), -1, 1)
     return midnights[dates.indices.to_numpy()] + 3600 * hour + 60 * (number("minute") - zone) + number("second")
 
 
-def _midnights(dates: pa.Array, quote: Place, time_format: str | None) -> np.ndarray:
+def _midnights(dates: pa.Array, blame: Blame, time_format: str | None) -> np.ndarray:
     """The one order of day, month and year that fits every date."""
     orders = [time_format] if time_format in DATE_ORDERS else DATE_ORDERS
     readings: dict[str, list[float]] = {order: [] for order in orders}
@@ -127,14 +126,15 @@ def _midnights(dates: pa.Array, quote: Place, time_format: str | None) -> np.nda
             else:
                 readings[order].append(midnight)
         if not readings:
-            raise InputError(
-                f"{quote(index)} is not a time, or not in the order of the dates above; write times as epochs or "
-                "as 2025-01-31 14:05:00, or name another column with --time"
+            raise blame(
+                index,
+                "is not a time, or not in the order of the dates above; write times as epochs or "
+                "as 2025-01-31 14:05:00, or name another column with --time",
             )
     table = np.array(list(readings.values()))
     if (doubtful := (table != table[0]).any(axis=0)).any():
         choices = " or ".join(f"--time-format {order}" for order in readings)
-        raise InputError(f"{quote(int(doubtful.argmax()))} does not say which number is the day; pass {choices}")
+        raise blame(int(doubtful.argmax()), f"does not say which number is the day; pass {choices}")
     return table[0]
 
 

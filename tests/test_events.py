@@ -1,0 +1,147 @@
+import random
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from graphembed.io.events import read_sessions
+from walks.errors import InputError
+
+CLICKS = Path(__file__).parents[1] / "datasets" / "clicks.csv"
+KINDS = {"$": "book", "-": "impression"}
+
+
+def told(sessions):
+    """Each session as text: `a b $c -d` is two clicks, a booking and a skip."""
+    stories = []
+    for at, booked in enumerate(sessions.booked):
+        rows = sessions.rows[sessions.offsets[at] : sessions.offsets[at + 1]]
+        skips = sessions.skipped_rows[sessions.skipped_offsets[at] : sessions.skipped_offsets[at + 1]]
+        words = [str(sessions.keys[row]) for row in rows]
+        if booked >= 0:
+            assert booked == rows[-1]
+            words[-1] = f"${words[-1]}"
+        stories.append(" ".join(words + [f"-{sessions.keys[row]}" for row in skips]))
+    return stories
+
+
+def log_of(*stories):
+    return [
+        {"session": session, "time": 60 * step, "item": word.lstrip("$-"), "event": KINDS.get(word[0], "click")}
+        for session, story in enumerate(stories)
+        for step, word in enumerate(story.split())
+    ]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(*lines, **options):
+        (tmp_path / "log.csv").write_text("\n".join(lines))
+        return told(read_sessions(tmp_path / "log.csv", **options))
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("stories", "expected"),
+    [
+        (["-x a b $c"], ["a b $c -x"]),
+        (["a a b b a"], ["a b a"]),
+        (["a b $b"], ["a $b"]),
+        (["b a $b $b"], ["b a $b"]),
+        (["$a"], ["$a"]),
+        (["-x a $b -y c $d e"], ["a $b -x", "c $d -y", "e"]),
+        (["a $b $c"], ["a $b", "$c"]),
+        (["-a -b -x -x a $b"], ["a $b -x"]),
+        (["-c a $b c"], ["a $b", "c"]),
+        (["a $b -x"], ["a $b -x"]),
+        (["-x", "a", "-y", "a -y"], ["a", "a -y"]),
+    ],
+)
+def test_what_a_session_holds(stories, expected):
+    assert told(read_sessions(log_of(*stories))) == expected
+
+
+def test_the_order_of_rows_leaves_no_trace(read):
+    header, *lines = CLICKS.read_text().splitlines()
+    random.Random(0).shuffle(lines)
+    sessions = read_sessions(CLICKS)
+    assert read(header, *lines) == told(sessions)
+    assert sessions.summary().startswith("440 sessions, 72 items")
+    assert (sessions.rows.dtype, sessions.offsets.dtype, sessions.booked.dtype) == (np.int32, np.int64, np.int32)
+
+
+def test_a_booking_follows_the_clicks_of_its_instant(read):
+    assert read("session,date,item,event", *(f"s,2025-01-01,{e}" for e in ("c,book", "b,click", "a,click"))) == [
+        "b a $c"
+    ]
+
+
+def test_a_pause_splits_users_but_not_named_sessions(read):
+    rows = ["u,10:00,a", "v,10:01,x", "u,10:29,b", "u,10:59,c"]
+    rows = [row.replace(",", ",2025-01-01 ", 1) for row in rows]
+    assert read("user,time,item", *rows) == ["a b", "c", "x"]
+    assert read("user,time,item", *rows, gap=31) == ["a b c", "x"]
+    assert read("session,time,item", *rows) == ["a b c", "x"]
+    assert read("session,time,item", *rows, gap=30) == ["a b", "c", "x"]
+
+
+def test_dates_and_clock_times_may_stand_apart(read):
+    assert read("user,date,time,item", "u,2025-01-02,00:05,b", "u,2025-01-01,23:55,a") == ["a b"]
+
+
+def test_users_never_share_a_session(read):
+    assert read("user,session,time,item", "u,1,1,a", "v,1,2,x", "u,1,3,b") == ["a b", "x"]
+    assert read("user,session,time,item", "NA,1,1,a", "v,1,2,b", ",2,1,c") == ["a b", "c"]
+    assert read("user,session,time,item", "u,1,1,a", "u,2,2,b", user="user") == ["a b"]
+
+
+def test_brief_clicks_can_be_dropped(read):
+    rows = ["s,0,a,click", "s,20,a,click", "s,40,b,click", "s,45,a,click", "s,90,c,book", "s,91,d,click"]
+    assert read("session,time,item,event", *rows, min_dwell=30) == ["a $c", "d"]
+
+
+def test_columns_and_events_can_be_named(read):
+    rows = ["s;1;a;Open Photo", "s;2;;sort", "s;3;b;open map", "s;4;c;open till", "s;5;d;0"]
+    columns = {"session": "visit no", "time": 2, "item": "home", "event": "did"}
+    events = {"click": "open*", "book": "open till", "impression": 0, "ignore": "*"}
+    assert read("visit no;at;home;did", *rows, **columns, **events) == ["a b $c -d"]
+
+
+def test_events_are_recognised_under_any_heading(read):
+    assert read("session,time,item,what", "s,1,a,impression", "s,2,b,click") == ["b -a"]
+
+
+def test_a_frame_keeps_its_types():
+    times = pd.to_datetime(["2025-01-01 10:05", "2025-01-01 10:00"]).tz_localize("Europe/Oslo")
+    sessions = read_sessions(pd.DataFrame({"user_id": [1, 1], "timestamp": times, "listing_id": [7, 10]}))
+    assert [sessions.keys[row] for row in sessions.rows] == [10, 7]
+
+
+def test_without_times_rows_keep_their_order(read):
+    assert read("session,item", "s,b", "t,c", "s,a") == ["b a", "c"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "message"),
+    [
+        (["session,time,home", "s,1,a"], {}, "no item column.*--item.*'session', 'time', 'home'"),
+        (["who,time,item", "s,1,a"], {}, "--session or --user.*'who'"),
+        (["user,item", "u,a"], {}, "--time"),
+        (["session,when,item", "s,1,a"], {}, "--time.*'when'"),
+        (["session,time,item,event", "s,1,a,click", "s,2,a,wish"], {}, "line 3.*'wish'.*--ignore.*'click', 'wish'"),
+        (["session,time,item,event", "s,1,a,click"], {"book": "payed"}, "--book.*'click'"),
+        (["session,time,item,event", "s,1,a,click"], {"book": "click", "click": "click"}, "both"),
+        (["session,time,item,event", "s,1,a,click", "s,2,a,view"], {}, "--impression view"),
+        (["session,time,item,event", "s,1,a,impression"], {}, "no clicks"),
+        (["session,time,item", "s,1,a"], {"book": "buy"}, "--event"),
+        (["session,time,item", "s,1,a", "s,2,"], {}, "line 3.*missing"),
+        (["user,time,item", "u,1,a", "NULL,2,b"], {}, "line 3.*strangers"),
+        (["user,time,item", "u,01/02/2025,a"], {}, "line 2.*--time-format"),
+        (["user,time,item", "u,1,a"], {"gap": 0}, "--gap"),
+    ],
+)
+def test_bad_logs_name_the_cause(read, lines, options, message):
+    with pytest.raises(InputError, match=message):
+        read(*lines, **options)
