@@ -1,14 +1,42 @@
 """A graph as sorted CSR with its keys."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
+from walks.errors import InputError
 from walks.keys import Keys
 
+MAX_NODES = 2_000_000_000
+MAX_EDGES = 10_000_000_000
+LIGHTEST, HEAVIEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
+WEIGHT_HINT = "correct it, or pass --unweighted to ignore weights"
 
-@dataclass(frozen=True, eq=False)
+
+def check_size(nodes: int, edges: int) -> None:
+    for name, count, limit in (("nodes", nodes, MAX_NODES), ("edges", edges, MAX_EDGES)):
+        if count > limit:
+            raise InputError(f"the graph has {count:,} {name}, and the limit is {limit:,}")
+
+
+def check_weights(weights: np.ndarray, error: Callable[[int, str], InputError]) -> None:
+    """Refuse the first weight that a walk cannot use. `error` is given its place and what is wrong with it."""
+    usable = (weights == 0) | ((weights >= np.float64(LIGHTEST)) & (weights <= np.float64(HEAVIEST)))
+    if not usable.all():
+        weight = weights[edge := int(usable.argmin())]
+        if weight > 0 and np.isfinite(weight):
+            raise error(edge, f"is outside {LIGHTEST:.1e} to {HEAVIEST:.1e}; rescale the weights, or pass --unweighted")
+        raise error(edge, f"is {'negative' if weight < 0 else 'not a finite number'}; {WEIGHT_HINT}")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     """Row v's neighbours are `indices[indptr[v]:indptr[v + 1]]`, ascending. No entry has weight 0.
 
@@ -20,7 +48,9 @@ class Graph:
     indices: np.ndarray  # int32
     weights: np.ndarray | None = None  # float32
     directed: bool = False
-    repeats: int = 0
+    repeats: int = 0  # edges that were listed again
+    zeros: int = 0  # edges left out for their weight of 0
+    reading: str = ""  # what was decided about the source
 
     @classmethod
     def from_edges(
@@ -33,25 +63,75 @@ class Graph:
         directed: bool = False,
     ) -> "Graph":
         """Edges between rows of `keys`. Repeated edges count once, or add their weights up."""
-        values = np.ones(len(sources), np.float32) if weights is None else weights.astype(np.float32)
-        matrix = sp.csr_array((values, (sources, targets)), (len(keys), len(keys)))
+        check_size(len(keys), len(sources))
+        sources, targets = _as_rows(sources, len(keys)), _as_rows(targets, len(keys))
+        if len(sources) != len(targets) or (weights is not None and len(weights) != len(sources)):
+            raise InputError("sources, targets and weights must have one entry for each edge")
+
+        def error(edge: int, complaint: str) -> InputError:
+            ends = f"{keys[int(sources[edge])]!r} to {keys[int(targets[edge])]!r}"
+            return InputError(f"the weight {values[edge]:g} of the edge from {ends} {complaint}")
+
+        values = np.ones(len(sources), bool) if weights is None else np.asarray(weights, np.float64)
+        if weights is not None:
+            check_weights(values, error)
+        ends = (sources, targets) if directed else (np.minimum(sources, targets), np.maximum(sources, targets))
+        matrix = sp.coo_array((values, ends), (len(keys), len(keys))).tocsr()
+        del ends
+        distinct = matrix.nnz
+        if weights is not None:
+            if distinct and matrix.data.max() > HEAVIEST:
+                raise InputError(f"the weights of a repeated edge add up to over {HEAVIEST:.1e}; rescale the weights")
+            matrix.data = matrix.data.astype(np.float32)
+            matrix.eliminate_zeros()
+        zeros = distinct - matrix.nnz
         if not directed:
-            matrix = matrix + matrix.T - sp.diags_array(matrix.diagonal())
-        matrix.eliminate_zeros()
-        matrix.sort_indices()
-        kept = None if weights is None else matrix.data.astype(np.float32)
-        return cls(keys, matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), kept, directed)
+            matrix = matrix.maximum(matrix.T)  # a sum would double the self-loops
+        indptr, indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
+        kept = None if weights is None else matrix.data
+        return cls(keys, indptr, indices, kept, bool(directed), len(sources) - distinct, zeros)
 
     def __len__(self) -> int:
         return len(self.keys)
 
+    def __repr__(self) -> str:
+        return f"<Graph: {self.summary()}>"
+
     @property
     def degrees(self) -> np.ndarray:
         return np.diff(self.indptr)
+
+    @cached_property
+    def self_loops(self) -> int:
+        return int(np.count_nonzero(np.repeat(np.arange(len(self), dtype=np.int32), self.degrees) == self.indices))
+
+    @property
+    def edge_count(self) -> int:
+        """An undirected edge counts once."""
+        return len(self.indices) if self.directed else (len(self.indices) + self.self_loops) // 2
 
     def to_scipy(self) -> sp.csr_array:
         values = np.ones(len(self.indices), np.float32) if self.weights is None else self.weights
         return sp.csr_array((values, self.indices, self.indptr), (len(self), len(self)))
 
     def summary(self) -> str:
-        return f"{len(self):,} nodes"
+        """One line: the size, the repeats, the weights, the direction, and how the source was read."""
+        weighted = self.weights is not None
+        notes = [
+            f"{counted(self.repeats, 'repeat')} {'added up' if weighted else 'merged'}"
+            if self.repeats
+            else "no repeats",
+            self.self_loops and counted(self.self_loops, "self-loop"),
+            self.zeros and f"{self.zeros:,} of weight 0 left out",
+        ]
+        size = f"{counted(len(self), 'node')}, {counted(self.edge_count, 'edge')}"
+        kind = f"{'weighted' if weighted else 'unweighted'}, {'directed' if self.directed else 'undirected'}"
+        reading = f" [{self.reading}]" if self.reading else ""
+        return f"{size} ({', '.join(note for note in notes if note)}), {kind}{reading}"
+
+
+def _as_rows(rows: np.ndarray, count: int) -> np.ndarray:
+    rows = np.asarray(rows)
+    if rows.ndim != 1 or (len(rows) and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= count)):
+        raise InputError(f"the ends of edges must be row numbers from 0 to {count - 1:,}")
+    return rows.astype(np.int32, copy=False)

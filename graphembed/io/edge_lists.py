@@ -1,0 +1,157 @@
+"""What the columns and comments of a table of edges mean."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphembed.io.columns import Choice, Role, plain
+from graphembed.io.tables import Table, read_table
+from walks.convert import TIMES_HINT, looks_like_times
+from walks.errors import InputError
+from walks.graph import WEIGHT_HINT, Graph, check_weights
+from walks.keys import Keys
+
+SOURCE = Role(
+    "source",
+    "source src from source_node from_node start_node source_name node1 node_a node_from vertex1 id1 start head "
+    "subject origin sender follower parent",
+)
+TARGET = Role(
+    "target",
+    "target dst to target_node to_node end_node target_name node2 node_b node_to vertex2 id2 end tail "
+    "object destination dest tgt receiver recipient followee child",
+)
+WEIGHT = Role("weight", "weight weights edge_weight")
+DIRECTION = Role("direction", "type direction")
+USER_NAMES = Role("user", "user customer member").names
+ITEM_NAMES = Role("item", "item product movie artist book song track").names
+KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
+SNAP_DIRECTED = re.compile(r"#\s*directed\b(?!\s*[:=]\s*(false|no|0))", re.IGNORECASE)
+EDGE_NUMBER_NAMES = ("id", "edge", "no", "nr", "row")
+ROWS_TO_DOUBT_HEADER = 16
+
+
+def read_edge_list(
+    data: Any,
+    *,
+    directed: bool | None,
+    weighted: bool | None,
+    source: Choice,
+    target: Choice,
+    weight: Choice,
+    header: bool | None,
+    delimiter: str | None,
+) -> Graph:
+    ends, weight_role = (SOURCE.chosen(source), TARGET.chosen(target)), WEIGHT.chosen(weight)
+    table = read_table(data, roles=[*ends, weight_role], header=header, delimiter=delimiter)
+    comments = table.layout.comments if table.layout else []
+    if comments and comments[0].lower().startswith("%%matrixmarket"):
+        raise InputError(f"{table.name} is a Matrix Market file; give it the suffix .mtx")
+    konect = KONECT.match(comments[0]) if comments else None
+
+    for role in (*ends, weight_role):
+        if role.choice is not None:
+            table.find(role)
+    weight_at, one_way = table.find(weight_role), _gephi_directions(table)
+    if table.names and len(table.unused) > 2 and plain(table.names[0]) in EDGE_NUMBER_NAMES:
+        _require_named(table, ends)
+    source_at, target_at = table.require(*ends)
+    weights = _weights(table, weight_at, weighted, konect)
+    keys, (sources, targets) = table.keys(source_at, target_at)
+
+    if table.layout and table.names is None and header is None:
+        _check_first_row(table, keys, sources, targets)
+    if konect and konect[1] == "bip":
+        keys, sources, targets = _two_sides(keys, sources, targets)
+    elif table.names and source is None and target is None:
+        _check_one_kind(table, source_at, target_at, len(keys), sources, targets)
+    if directed is None:
+        stated = (konect and konect[1] == "asym") or any(map(SNAP_DIRECTED.match, comments))
+        directed = bool(stated if one_way is None else one_way.any())
+    if directed and one_way is not None and one_way.any():
+        back = ~one_way & (sources != targets)
+        sources, targets = np.append(sources, targets[back]), np.append(targets, sources[back])
+        weights = None if weights is None else np.append(weights, weights[back])
+
+    reading = table.summary()
+    del table  # its text outweighs the graph
+    pa.default_memory_pool().release_unused()
+    return replace(Graph.from_edges(keys, sources, targets, weights, directed=directed), reading=reading)
+
+
+def _require_named(table: Table, ends: tuple[Role, Role]) -> None:
+    """Under `id,a,b` the first column may number the edges, so order cannot decide."""
+    if any(table.find(role) is None for role in ends):
+        raise InputError(f"{table.name}: choose columns with --source and --target; {table.listing()}")
+
+
+def _gephi_directions(table: Table) -> np.ndarray | None:
+    """Whether each edge is directed, if a column says so. `Type` may just as well hold kinds of relation."""
+    for at in table.unused:
+        if table.names and plain(table.names[at]) in DIRECTION.names:
+            words = pc.utf8_lower(table.text(at))
+            if {""} != set(pc.unique(words).to_pylist()) <= {"directed", "undirected", "mutual", ""}:
+                table.take(DIRECTION, at)
+                return pc.equal(words, "directed").to_numpy()
+    return None
+
+
+def _weights(table: Table, at: int | None, weighted: bool | None, konect: re.Match[str] | None) -> np.ndarray | None:
+    unused = table.unused
+    if weighted is False or (konect and konect[2] == "unweighted" and at is None and not weighted):
+        table.roles.pop(-1 if at is None else at, None)
+        return None
+    guessed = at is None
+    if at is None:
+        if not weighted and (table.names or not unused):
+            return None
+        if not unused:
+            raise InputError(f"{table.name}: --weighted was given, but there is no column of weights")
+        if len(unused) > 1 and not konect:
+            raise InputError(f"{table.name}: choose a column with --weight, or pass --unweighted; {table.listing()}")
+        at = table.take(WEIGHT, unused[0])
+    weights = table.numbers(at, hint=WEIGHT_HINT)
+    if guessed and not weighted and not konect and looks_like_times(weights):
+        raise InputError(f"{table.name}: {table.label(at)} seems to hold times; {TIMES_HINT}, or --weight {at + 1}")
+    check_weights(weights, lambda row, complaint: table.bad_cell(row, at, complaint))
+    return weights
+
+
+def _check_first_row(table: Table, keys: Keys, sources: np.ndarray, targets: np.ndarray) -> None:
+    """Header names that we do not know would be the one edge that touches no other."""
+    first = [keys[int(sources[0])], keys[int(targets[0])]]
+    if len(table) < ROWS_TO_DOUBT_HEADER or any(key.isdigit() for key in first) or 2 in table.roles:
+        return
+    if np.count_nonzero(sources == sources[0]) > 1:
+        return
+    once = np.bincount(sources, minlength=len(keys)) + np.bincount(targets, minlength=len(keys)) == 1
+    apart = once[sources] & once[targets]
+    if apart[0] and apart.sum() <= 1 + len(apart) // 100:
+        doubt = f"{first[0]!r} and {first[1]!r} occur nowhere else and may be column names"
+        raise table.error(0, f"{doubt}; pass --header or --no-header")
+
+
+def _check_one_kind(
+    table: Table, source_at: int, target_at: int, count: int, sources: np.ndarray, targets: np.ndarray
+) -> None:
+    names = [plain(name) for at, name in enumerate(table.names or []) if at in (source_at, target_at)]
+    if any(name in USER_NAMES for name in names) and any(name in ITEM_NAMES for name in names):
+        shared = (np.bincount(sources, minlength=count) > 0)[targets]
+        if shared.any():
+            raise table.bad_cell(
+                int(shared.argmax()),
+                target_at,
+                f"is in both {table.label(source_at)} and {table.label(target_at)}; `graphembed items` keeps users "
+                "and items apart, or pass --source and --target if they are one node",
+            )
+
+
+def _two_sides(keys: Keys, sources: np.ndarray, targets: np.ndarray) -> tuple[Keys, np.ndarray, np.ndarray]:
+    """KONECT numbers each side of a bipartite graph from 1."""
+    (left, sources), (right, targets) = (np.unique(side, return_inverse=True) for side in (sources, targets))
+    names = [f"{side}:{key}" for side, rows in (("left", left), ("right", right)) for key in keys.take(rows)]
+    return Keys(names), sources, targets + len(left)
