@@ -26,7 +26,7 @@ from walks.threads import available_cores
 MIN_COUNT = 5
 _MOST = np.iinfo(np.int32).max
 _SPLITTERS = 3  # more would only wait for the one thread that numbers the words
-_WORDS_AT_ONCE = 1 << 16
+_WORDS_AT_ONCE = 1 << 14
 
 
 def read_text(
@@ -63,13 +63,15 @@ def read_text(
     known_words = text_array([]) if known is None else known.to_arrow()
 
     with closing(Spill()) as stream:
-        words = _encode(_split_ahead(blocks, lowercase, workers or available_cores()), stream, console)
-        if not len(words):
+        vocabulary = _encode(_split_ahead(blocks, lowercase, workers or available_cores()), stream, console)
+        if not len(vocabulary):
             raise InputError("the text holds no words")
         if lowercase:
-            words = _lowered(stream, words)
+            vocabulary = _lowered(stream, vocabulary.words())
         if phrases:
-            words = join_frequent(stream, join_known(stream, words, known_words), min_count, phrase_threshold)
+            join_known(stream, vocabulary, known_words)
+            join_frequent(stream, vocabulary, min_count, phrase_threshold)
+        words = vocabulary.words()
         counts = count_words(stream, len(words))
         kept = _ranked(words, counts, known_words, min_count, max_vocab)
         row_of = np.full(len(words), -1, np.int32)
@@ -85,7 +87,7 @@ def read_text(
     joined = f", {as_numpy(pc.match_substring(keys, JOINER)).sum():,} of them phrases" if phrases else ""
     console.say(
         f"{len(offsets) - 1:,} sentences, {len(rows):,} tokens, {len(keys):,} words{joined}; "
-        f"dropped {np.count_nonzero(counts) - len(keys):,} rarer words ({1 - len(rows) / counts.sum():.1%} of the text)"
+        f"dropped {1 - len(rows) / counts.sum():.1%} of the text as too rare"
     )
     return Paths(Keys(keys), rows, offsets, counts=counts[kept])
 
@@ -105,25 +107,24 @@ def _split_ahead(blocks: Iterator[Block], strip: bool, workers: int) -> Iterator
         yield from (future.result() for future in running)
 
 
-def _encode(blocks: Iterator[Spans], stream: Spill, console: Console) -> pa.Array:
-    """Write each word's number to the stream. Returns the distinct words."""
+def _encode(blocks: Iterator[Spans], stream: Spill, console: Console) -> Vocabulary:
+    """Write each word's number to the stream."""
     vocabulary = Vocabulary()
     with console.bar("Reading", None, "tokens") as bar:
         for spans in blocks:
             stream.append(vocabulary.number(spans))
             bar.update(len(spans.starts))
-    return vocabulary.words()
+    return vocabulary
 
 
-def _lowered(stream: Spill, words: pa.Array) -> pa.Array:
+def _lowered(stream: Spill, words: pa.Array) -> Vocabulary:
     """Merge the spellings of each word. Only distinct words are touched, so Python's full case rules are affordable."""
-    parts = []
+    merged, numbers = Vocabulary(), []
     for start in range(0, len(words), _WORDS_AT_ONCE):
         spellings = (word.replace("\N{SOFT HYPHEN}", "") for word in words[start : start + _WORDS_AT_ONCE].to_pylist())
-        parts.append(text_array([unicodedata.normalize("NFC", word.lower()) for word in spellings]))
-    merged = pa.concat_arrays(parts).dictionary_encode()
-    renumber(stream, as_numpy(merged.indices))
-    return merged.dictionary
+        numbers.append(merged.add(text_array([unicodedata.normalize("NFC", word.lower()) for word in spellings])))
+    renumber(stream, np.concatenate(numbers))
+    return merged
 
 
 def _ranked(words: pa.Array, counts: np.ndarray, known: pa.Array, min_count: int, max_vocab: int | None) -> np.ndarray:

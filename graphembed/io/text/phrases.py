@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphembed.io.text.spill import Spill, count_words
-from graphembed.io.text.words import END
-from walks.buffers import as_arrow, as_numpy, text_array
+from graphembed.io.text.words import END, Vocabulary
+from walks.buffers import as_arrow, text_array
 from walks.compiled import inlined, kernel, lean_kernel
 
 JOINER = "_"
@@ -33,41 +33,29 @@ class Trie(NamedTuple):
     scores: np.ndarray  # for each step: the higher wins where two phrases overlap
 
 
-def join_frequent(stream: Spill, words: pa.Array, min_count: int, threshold: float | None) -> pa.Array:
-    """Join the neighbours that score above the threshold. Returns the words, followed by the new phrases."""
+def join_frequent(stream: Spill, vocabulary: Vocabulary, min_count: int, threshold: float | None) -> None:
+    """Join the neighbours that score above the threshold, and add their phrases to the vocabulary."""
     for _ in range(ROUNDS):
+        words = vocabulary.words()
         counts = count_words(stream, len(words))
         if threshold is None:
             # No score exceeds tokens / count, which is low for every word of a small vocabulary.
             threshold = min(THRESHOLD, math.sqrt(np.count_nonzero(counts)))
         lefts, rights, scores = _scored_pairs(stream, counts, min_count, threshold)
         halves = words.take(as_arrow(lefts)), words.take(as_arrow(rights))
-        names = pc.binary_join_element_wise(*halves, text_array([JOINER])[0])
-        roots = len(words)
-        words, phrases = _extended(words, names)
-        firsts = np.searchsorted(lefts, np.arange(roots + len(lefts) + 1))
-        stream.size = _join(stream.mapped(), Trie(roots, firsts, rights, phrases, scores))
-    return words
+        phrases = vocabulary.add(pc.binary_join_element_wise(*halves, text_array([JOINER])[0]))
+        firsts = np.searchsorted(lefts, np.arange(len(words) + len(lefts) + 1))
+        stream.size = _join(stream.mapped(), Trie(len(words), firsts, rights, phrases, scores))
 
 
-def join_known(stream: Spill, words: pa.Array, known: pa.Array) -> pa.Array:
-    """Join the longest runs of words that spell a known phrase. Returns the words, followed by those phrases."""
-    names = known.filter(pc.match_substring(known, JOINER))
-    if not len(names):
-        return words
-    parts = pc.split_pattern(names, JOINER)
-    numbers = pc.index_in(parts.flatten(), words).fill_null(END)
-    spellings = pa.ListArray.from_arrays(parts.offsets, numbers).to_pylist()
-    roots = len(words)
-    words, phrases = _extended(words, names)
-    stream.size = _join(stream.mapped(), _trie(roots, zip(map(tuple, spellings), phrases, strict=True)))
-    return words
-
-
-def _extended(words: pa.Array, names: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The words followed by the names that are new, and each name's number."""
-    merged = pa.concat_arrays([words, names]).dictionary_encode()
-    return merged.dictionary, as_numpy(merged.indices)[len(words) :].copy()
+def join_known(stream: Spill, vocabulary: Vocabulary, known: pa.Array) -> None:
+    """Join the longest runs of words that spell a known phrase, and add those phrases to the vocabulary."""
+    words, names = vocabulary.words(), known.filter(pc.match_substring(known, JOINER))
+    if len(names):
+        parts = pc.split_pattern(names, JOINER)
+        numbers = pc.index_in(parts.flatten(), words).fill_null(END)
+        spellings = map(tuple, pa.ListArray.from_arrays(parts.offsets, numbers).to_pylist())
+        stream.size = _join(stream.mapped(), _trie(len(words), zip(spellings, vocabulary.add(names), strict=True)))
 
 
 def _trie(roots: int, spellings: Iterable[tuple[tuple[int, ...], int]]) -> Trie:

@@ -15,9 +15,10 @@ from graphembed.io.streams import DECOMPRESSORS, Source, input_name, is_path, op
 from graphembed.io.text.words import LIST_END, TOKEN_END, Block
 from walks.errors import InputError
 
-BLOCK_BYTES = 1 << 19
+BLOCK_BYTES = 1 << 18
 LONGEST_WORD = 1 << 16  # bytes; a longer stretch without white space may be cut
 _TOKENS_AT_ONCE = 1 << 15
+_LONGEST_PATH = 4096
 _FILE_SUFFIXES = (".txt", ".text", ".md", *DECOMPRESSORS)
 _BARE_PATH = re.compile(r"[!-~]+[/\\][!-~]+")
 _GAPS = [gap.encode() for gap in " \t\r\n\N{IDEOGRAPHIC SPACE}"]
@@ -53,6 +54,8 @@ def _pieces(data: Any) -> Iterator[Piece]:
 def _names_a_file(item: object) -> bool:
     if not isinstance(item, str):
         return is_path(item)
+    if len(item) > _LONGEST_PATH:
+        return False
     if item == "-" or item.lower().endswith(_FILE_SUFFIXES) or _BARE_PATH.fullmatch(item):
         return True
     return bool(set(item) & set("./\\")) and os.path.isfile(item)  # noqa: PTH113 (Path raises on a long name)

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from walks.buffers import as_numpy, text_bytes
 from walks.compiled import inlined, lean_kernel
 
 # What a character is to the splitter. A word starts with a LETTER and ends with a LETTER or MARK.
@@ -59,17 +61,22 @@ def _character_classes(strip: bool, tokenized: bool) -> np.ndarray:
 
 def split(block: Block, strip: bool) -> Spans:
     """Cut at white space and, with `strip`, at punctuation and symbols."""
-    # The padding ends the last word, and lets any word be read as eight bytes.
-    text = np.frombuffer(block.text + TOKEN_END.encode() * 8, np.uint8)
-    starts, sizes, signatures = (np.empty(len(text), dtype) for dtype in (np.uint32, np.uint32, np.uint64))
+    text = _padded(block.text)
+    starts, sizes = np.empty((2, len(text)), np.uint32)
     count = _split(text, _character_classes(strip, block.tokenized), starts, sizes)
-    _sign(_octets(text), starts[:count], sizes, signatures)
-    return Spans(text, starts[:count], sizes[:count], signatures[:count])
+    return _signed(text, starts[:count], sizes[:count])
 
 
-def _octets(text: np.ndarray) -> np.ndarray:
-    """Entry i is the eight bytes from position i on."""
-    return np.ndarray(len(text) - 7, "<u8", text, strides=(1,))
+def _padded(text: bytes) -> np.ndarray:
+    """The padding ends the last word, and lets any word be read as eight bytes."""
+    return np.frombuffer(text + TOKEN_END.encode() * 8, np.uint8)
+
+
+def _signed(text: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> Spans:
+    octets = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))  # entry i is the eight bytes from position i on
+    signatures = np.empty(len(starts), np.uint64)
+    _sign(octets, starts, sizes, signatures)
+    return Spans(text, starts, sizes, signatures)
 
 
 @inlined
@@ -108,13 +115,13 @@ def _split(text: np.ndarray, classes: np.ndarray, starts: np.ndarray, sizes: np.
 @lean_kernel
 def _sign(octets: np.ndarray, starts: np.ndarray, sizes: np.ndarray, signatures: np.ndarray) -> None:
     for i in range(len(starts)):
-        start, size = np.int64(starts[i]), np.int64(sizes[i])
+        start, size = starts[i], np.int64(sizes[i])
         if size <= _PACKED_BYTES:
             signatures[i] = octets[start] & np.uint64((1 << 8 * size) - 1) | np.uint64(size << 56)
         else:
             mixed = np.uint64(size)
             for at in range(start, start + size, 8):
-                mixed = (mixed ^ octets[min(at, start + size - 8)]) * _SCATTER
+                mixed = (mixed ^ octets[np.minimum(at, start + size - 8)]) * _SCATTER
                 mixed ^= mixed >> np.uint64(32)
             signatures[i] = mixed | _HASHED
 
@@ -129,6 +136,9 @@ class Vocabulary:
         self._signatures = np.zeros(0, np.uint64)
         self._slots = np.zeros(0, np.int32)
 
+    def __len__(self) -> int:
+        return self._size
+
     def number(self, spans: Spans) -> np.ndarray:
         """The int32 number of each span's word, or END."""
         self._reserve(self._size + len(spans.starts), self._offsets[self._size] + len(spans.text))
@@ -136,6 +146,12 @@ class Vocabulary:
         table = self._slots, self._signatures, self._offsets, self._letters
         self._size = _number(*spans, *table, self._size, numbers)
         return numbers
+
+    def add(self, words: pa.Array) -> np.ndarray:
+        """The int32 number of each of these words, none of which is empty."""
+        sizes = as_numpy(pc.binary_length(words)).astype(np.uint32)
+        starts = np.cumsum(sizes, dtype=np.uint32) - sizes
+        return self.number(_signed(_padded(text_bytes(words).to_pybytes()), starts, sizes))
 
     def words(self) -> pa.Array:
         return pa.LargeStringArray.from_buffers(self._size, pa.py_buffer(self._offsets), pa.py_buffer(self._letters))
