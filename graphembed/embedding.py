@@ -1,15 +1,31 @@
 """Trained vectors: look-up and search. Imports no Numba."""
 
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from importlib import import_module
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from graphembed import interop, summary
+from graphembed.edge_operators import edge_operator
+from graphembed.io.deferred import deferrable, peek
+from graphembed.search import inverse_norms, top_k
+from walks.errors import InputError, check_count
 from walks.keys import Keys
 
+Ranking = list[tuple[Any, float]]
+NEIGHBOURS = 10
+RESULTS_AT_ONCE = 2**18
 
+
+@deferrable("vectors", "input_vectors", "context_vectors", "columns")
 @dataclass(eq=False, repr=False)
 class Embedding:
+    """A vector for each key. Where keys have kinds, name one as "item:1" or pass `kind=`."""
+
     keys: Keys
     vectors: np.ndarray  # float32, a row for each key
     counts: np.ndarray | None = None  # int64
@@ -18,4 +34,219 @@ class Embedding:
     context_vectors: np.ndarray | None = None
     settings: dict[str, Any] = field(default_factory=dict)  # JSON
     report: dict[str, Any] = field(default_factory=dict)  # JSON
-    columns: dict[str, Any] = field(default_factory=dict)  # more data for each row
+    columns: dict[str, Any] = field(default_factory=dict)  # more data for each row: NumPy, Arrow or SciPy CSR
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.keys, Keys):
+            self.keys = Keys(self.keys)
+        shape = np.shape(peek(self, "vectors"))
+        if len(shape) != 2 or shape[0] != len(self.keys):
+            raise InputError(f"{len(self.keys):,} keys need a matrix with as many rows, not one of shape {shape}")
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.keys)
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self.keys
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        return self.vector(key)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.vectors, dtype, copy=copy)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self._fields().values())
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self):,} keys, {self.dimensions} dimensions>"
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self)
+
+    @property
+    def dimensions(self) -> int:
+        return int(peek(self, "vectors").shape[1])
+
+    def vector(self, key: Any, *, kind: str | None = None) -> np.ndarray:
+        """A copy of the key's vector, or a matrix for a list or an array of keys. A tuple is one key."""
+        rows = self.keys.row(key, kind) if isinstance(key, Hashable) else self.keys.rows(key, kind)
+        return np.array(peek(self, "vectors")[rows])
+
+    def similar(
+        self,
+        key: Any = None,
+        k: int = NEIGHBOURS,
+        *,
+        positive: Iterable[Hashable] = (),
+        negative: Iterable[Hashable] = (),
+        kind: str | None = None,
+        among: Any = None,
+    ) -> Ranking:
+        """The k nearest keys by cosine, as (key, score), without those asked about.
+
+        The query is the sum of the unit vectors of `key` and `positive`, less those of `negative`. Results are of
+        `kind`, by default the first key's. `among` limits them further: some keys, or a boolean for each row.
+        """
+        if not isinstance(key, Hashable):
+            raise InputError("similar takes one key: add up several with positive=, or ask each with similar_batch")
+        added = ([] if key is None else [key]) + _listed(positive)
+        rows = np.array([self._ranking_row(each, kind) for each in added + _listed(negative)])
+        if not len(rows):
+            raise InputError("similar needs a key")
+        query = np.where(np.arange(len(rows)) < len(added), 1, -1) @ self._units(rows)
+        return self._nearest(query, k, kind or self.keys.kind_of(rows[0]), among, (np.array([0, len(rows)]), rows))
+
+    def similar_to_vector(
+        self, vector: np.ndarray, k: int = NEIGHBOURS, *, kind: str | None = None, among: Any = None
+    ) -> Ranking:
+        """As `similar`, for any point in the space."""
+        if np.shape(vector) != (self.dimensions,) or not np.isfinite(vector).all():
+            raise InputError(f"the vector must be {self.dimensions} finite numbers; its shape is {np.shape(vector)}")
+        return self._nearest(np.asarray(vector, float), k, self._only_kind(kind), among, None)
+
+    def similar_batch(
+        self, keys: Iterable[Hashable], k: int = NEIGHBOURS, *, kind: str | None = None, among: Any = None
+    ) -> list[Ranking]:
+        """`similar` for each key, in one pass over the vectors."""
+        rows = np.array([self._ranking_row(key, kind) for key in _listed(keys)], int)
+        return list(map(self._ranking, *self._neighbours(rows, k, kind, among)))
+
+    def all_neighbours(
+        self, k: int = NEIGHBOURS, *, kind: str | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For every trained key (of `kind`), in blocks: its row, its neighbours' rows padded with -1, their scores."""
+        rows = np.flatnonzero(self._rankable(kind, None))
+        step = max(RESULTS_AT_ONCE // self._width(k), 1)
+        for start in range(0, len(rows), step):
+            yield rows[start : start + step], *self._neighbours(rows[start : start + step], k, kind, None)
+
+    def similarity(self, first: Hashable, second: Hashable, *, kind: str | None = None) -> float:
+        """The cosine of two keys' vectors."""
+        one, other = self._units(np.array([self._ranking_row(first, kind), self._ranking_row(second, kind)]))
+        return float(np.clip(one @ other, -1, 1))
+
+    def analogy(
+        self, a: Hashable, b: Hashable, c: Hashable, k: int = NEIGHBOURS, *, kind: str | None = None
+    ) -> Ranking:
+        """a is to b as c is to what? The keys nearest to b - a + c."""
+        return self.similar(b, k, positive=[c], negative=[a], kind=kind)
+
+    def predict_context(self, key: Hashable, k: int = NEIGHBOURS, *, kind: str | None = None) -> Ranking:
+        """The keys likeliest to occur near this one, with probabilities that add up to 1 over the trained keys.
+
+        Where there are kinds, `kind` says which to predict, and the probabilities add up to 1 over that kind.
+        """
+        if self.input_vectors is None or self.context_vectors is None:
+            raise InputError("predict_context needs both trained tables, which only an .arrow model file keeps")
+        row = self._ranking_row(key, kind)
+        rows = np.flatnonzero(self._rankable(kind or self.keys.kind_of(row), None))
+        logits = (self.context_vectors @ self.input_vectors[row]).astype(np.float64)
+        loss = self.settings.get("loss", "negative")
+        if loss == "sampled-softmax":
+            logits *= inverse_norms(self.context_vectors) * inverse_norms(self.input_vectors[[row]])
+            logits /= self.settings["temperature"]
+        if loss == "nce":
+            logits += self.columns["bias"]
+        elif loss != "softmax" and self.counts is not None:  # these losses learn a ratio to the noise
+            logits += self.settings["noise_exponent"] * np.log(np.maximum(self.counts, 1))
+        odds = np.exp(logits[rows] - logits[rows].max(initial=-np.inf))
+        best = np.argsort(-odds, kind="stable")[: self._width(k)]
+        return self._ranking(rows[best], odds[best] / odds.sum())
+
+    def edge_features(self, pairs: Any, operator: str = "hadamard") -> np.ndarray:
+        """A row for each pair of keys: the "average", "hadamard", "l1" or "l2" of their vectors."""
+        combine = edge_operator(operator)
+        return combine(*(self.vectors[self.keys.rows(keys)] for keys in interop.key_columns(pairs, (2,))))
+
+    def save(self, path: str | PathLike[str], replace_spaces: str | None = None) -> None:
+        """Write the format that the suffix names. Only `.arrow` keeps the whole model."""
+        from graphembed.io.output import write_output
+
+        write_output(path, self, replace_spaces)
+
+    def update(self, data: Any, **options: Any) -> Any:
+        """A new model that has also learnt from the data. See `graphembed.update`."""
+        return import_module("graphembed.recipes.update").update(self, data, **options)
+
+    def plot_loss(self, axes: Any = None) -> Any:
+        """Draw the loss over the run, and return the Matplotlib axes."""
+        return summary.plot_loss(self, axes)
+
+    def to_torch(self, *, freeze: bool = True) -> tuple[Any, dict[Any, int]]:
+        """A `torch.nn.Embedding` with a copy of the vectors, and the row of each key."""
+        return interop.to_torch(self.keys, self.vectors, freeze)
+
+    def to_gensim(self) -> Any:
+        """gensim's `KeyedVectors`, with a copy of the vectors and the keys as text."""
+        return interop.to_gensim(self.keys, self.vectors, self.counts)
+
+    def to_pandas(self) -> Any:
+        """A data frame with columns v0, v1, ..., indexed by key, or by kind and key."""
+        return interop.to_pandas(self.keys, self.vectors)
+
+    def _fields(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+    @cached_property
+    def _inverse_norms(self) -> np.ndarray:
+        return inverse_norms(self.vectors)
+
+    def _units(self, rows: np.ndarray) -> np.ndarray:
+        vectors = self.vectors[rows]
+        return vectors * inverse_norms(vectors)[:, None]
+
+    def _width(self, k: int) -> int:
+        check_count("k", k, 1, 2**31 - 1)
+        return min(k, max(len(self), 1))
+
+    def _only_kind(self, kind: str | None) -> str | None:
+        if kind is None and len(self.keys.kind_names) > 1:
+            raise InputError(f"say which kind to search with kind=: {', '.join(self.keys.kind_names)}")
+        return kind
+
+    def _ranking_row(self, key: Hashable, kind: str | None) -> int:
+        row = self.keys.row(key, prefer=kind)
+        if self.trained is not None and not self.trained[row]:
+            raise InputError(f"{key!r} is untrained: it never occurred beside another key, so nothing is near it")
+        return row
+
+    def _rankable(self, kind: str | None, among: Any) -> np.ndarray:
+        allowed = self.keys.is_kind(kind) & (True if self.trained is None else self.trained)
+        if among is None:
+            return allowed
+        if isinstance(among, np.ndarray) and among.dtype == bool:
+            return allowed & among
+        return allowed & (np.bincount(self.keys.rows(_listed(among), kind), minlength=len(self)) > 0)
+
+    def _search(self, queries: np.ndarray, k: int, allowed: np.ndarray, excluded: Any) -> tuple[np.ndarray, np.ndarray]:
+        rows, scores = top_k(queries, self.vectors, k, among=allowed, excluded=excluded, scale=self._inverse_norms)
+        return rows, np.minimum(scores, 1)
+
+    def _nearest(self, query: np.ndarray, k: int, kind: str | None, among: Any, excluded: Any) -> Ranking:
+        if not query.any():
+            raise InputError("the query adds up to a vector of zeros, which has no direction")
+        unit = query[None] / np.linalg.norm(query)
+        rows, scores = self._search(unit, self._width(k), self._rankable(kind, among), excluded)
+        return self._ranking(rows[0], scores[0])
+
+    def _neighbours(self, rows: np.ndarray, k: int, kind: str | None, among: Any) -> tuple[np.ndarray, np.ndarray]:
+        k = self._width(k)
+        found, scores = np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)
+        for name in [kind] if kind or self.keys.kinds is None else self.keys.kind_names:
+            these = slice(None) if kind else self.keys.is_kind(name)[rows]
+            if len(asked := rows[these]):
+                itself = (np.arange(len(asked) + 1), asked)
+                found[these], scores[these] = self._search(self._units(asked), k, self._rankable(name, among), itself)
+        return found, scores
+
+    def _ranking(self, rows: np.ndarray, scores: np.ndarray) -> Ranking:
+        return list(zip(self.keys.take(rows[rows >= 0]), scores[rows >= 0].tolist(), strict=True))
+
+
+def _listed(keys: Iterable[Hashable]) -> list[Hashable]:
+    """One text or number stands for a list of one, and not for its letters."""
+    return [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)

@@ -1,0 +1,51 @@
+"""Hand vectors to other libraries, and take keys from them. Each library is imported only when asked for."""
+
+from typing import Any
+
+import numpy as np
+
+from graphembed.extras import require
+from graphembed.io.vectors import column_names, distinct_names
+from walks.errors import InputError
+from walks.keys import Keys
+
+
+def to_torch(keys: Keys, vectors: np.ndarray, freeze: bool) -> tuple[Any, dict[Any, int]]:
+    torch = require("torch", "torch")
+    layer = torch.nn.Embedding.from_pretrained(torch.from_numpy(np.array(vectors, np.float32)), freeze=freeze)
+    names = keys if keys.kinds is None else distinct_names(keys).to_pylist()
+    return layer, {name: row for row, name in enumerate(names)}
+
+
+def to_gensim(keys: Keys, vectors: np.ndarray, counts: np.ndarray | None) -> Any:
+    result = require("gensim.models", "gensim").KeyedVectors(vectors.shape[1])
+    result.add_vectors(distinct_names(keys).to_pylist(), vectors)  # as text: gensim reads an integer as a row number
+    if counts is not None:
+        result.expandos["count"] = np.array(counts)
+    return result
+
+
+def to_pandas(keys: Keys, vectors: np.ndarray) -> Any:
+    pandas = require("pandas", "pandas")
+    index = pandas.Index(list(keys), name="key", tupleize_cols=False)
+    if keys.kinds is not None:
+        index = pandas.MultiIndex.from_arrays([keys.kind_texts().to_pylist(), index], names=["kind", "key"])
+    return pandas.DataFrame(vectors, index, column_names(vectors.shape[1]), copy=True)
+
+
+def key_columns(rows: Any, widths: tuple[int, ...]) -> list[Any]:
+    """The columns of a data frame, an Arrow table, a 2-D array or an iterable of rows."""
+    if hasattr(rows, "column_names"):
+        columns = rows.columns
+    elif hasattr(rows, "columns"):
+        columns = [rows[name].to_numpy() for name in rows.columns]
+    elif getattr(rows, "ndim", None) == 2:
+        columns = list(np.asarray(rows).T)
+    else:
+        rows = list(rows)
+        if any(isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(rows[0]) for row in rows):
+            raise InputError(f"expected rows of keys that are all as long, such as [('a', 'b')], not {rows[:3]!r:.80}")
+        columns = [list(column) for column in zip(*rows, strict=True)] if rows else [[]] * widths[0]
+    if len(columns) not in widths:
+        raise InputError(f"expected {' or '.join(map(str, widths))} keys in each row, not {len(columns):,}")
+    return columns
