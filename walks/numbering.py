@@ -20,17 +20,17 @@ def number_keys(columns: Sequence[pa.ChunkedArray]) -> tuple[pa.Array, list[np.n
     kind = columns[0].type
     if not chunks:
         return pa.nulls(0, kind), [np.empty(0, np.int32) for _ in columns]
-    numbers = _as_integers(chunks)
+    numbers = as_integers(chunks)
     keys, rows = _by_appearance(chunks) if numbers is None else _ascending(numbers)
     return keys if numbers is None else keys.cast(kind), np.split(rows, len(columns))
 
 
-def _as_integers(chunks: list[pa.Array]) -> list[np.ndarray] | None:
+def as_integers(chunks: list[pa.Array]) -> list[np.ndarray] | None:
     """None unless each cell is an integer or the one spelling of it: `007` is not `7`."""
     if pa.types.is_integer(chunks[0].type):
         return [as_numpy(chunk) for chunk in chunks]
     numbers = []
-    for chunk in chunks:
+    for chunk in filter(len, chunks):
         if not pc.all(pc.ascii_is_decimal(chunk)).as_py():
             return None
         lengths = as_numpy(pc.binary_length(chunk))

@@ -14,12 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from graphembed.io.cells import flat, text_scalar
 from graphembed.io.layout import COMMENT, MARKERS, NUMBER, Layout, detect_layout, without_trailing
 from graphembed.io.limits import MAX_COLUMNS
 from graphembed.io.streams import Source, input_name, line_blocks
+from walks.buffers import as_arrow, text_array
 from walks.errors import InputError
 
 Lines = range | np.ndarray
+PADDING = " \t\n\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
 @dataclass
@@ -50,34 +53,41 @@ class TextTable:
             table, lines = self._parse_irregular(line, block)
         else:
             lines = range(line, line + len(table))
-        if self.layout.separator != " " and (b" " in block or not block.isascii() or self.layout.separator != "\t"):
-            table = _trimmed(table) if b" " in block or b"\t" in block or not block.isascii() else table
+        blanks = {b" ", b"\t"} - {self.layout.separator.encode()}
+        if not block.isascii() or b'"' in block or any(blank in block for blank in blanks):
+            table = pa.table([pc.utf8_trim(column, PADDING) for column in table.columns], schema=self.schema)
         dropped = _rows_equal_to(table, [""] * self.layout.width)
         if self.layout.names and not any(map(NUMBER.fullmatch, self.layout.names)):
             dropped |= _rows_equal_to(table, self.layout.names)  # files joined with their headers
         if dropped.any():
-            table, lines = table.filter(~dropped), np.asarray(lines)[~dropped]
+            table, lines = table.filter(as_arrow(~dropped)), np.asarray(lines)[~dropped]
         self.blocks.append(table)
         self.lines.append(lines)
 
     def _parse_regular(self, block: bytes) -> pa.Table | None:
         separator, quoted = self.layout.separator, b'"' in block
-        if any(mark.encode() in block for mark in MARKERS) and re.search(rb"(?m)^[ \t]*[#%]", block):
+        if any(mark.encode() in block for mark in MARKERS) and re.search(rb"\n[ \t]*[#%]", b"\n" + block):
             return None
         if quoted and separator != " " and re.search(rb'(?:\n|%s) +"' % re.escape(separator.encode()), b"\n" + block):
             return None
+        # Spreadsheets end every line with the same empty cells.
+        width = self.layout.width
+        cells = width if quoted else max(width, block.count(separator.encode(), 0, block.find(b"\n")) + 1)
+        names = [str(at) for at in range(min(cells, MAX_COLUMNS))]
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(block),
-                arrow_csv.ReadOptions(column_names=self.schema.names, use_threads=False, block_size=len(block) + 1),
+                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(block) + 1),
                 arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-                arrow_csv.ConvertOptions(column_types=self.schema, check_utf8=False),
+                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
             )
         except pa.ArrowInvalid:
             return None
         if quoted and (len(table) != block.count(b"\n") or "\n" in table.columns[-1][-1].as_py()):
             return None
-        return table
+        if any(pc.max(pc.binary_length(column)).as_py() for column in table.columns[width:]):
+            return None
+        return table.select(range(width))
 
     def _parse_irregular(self, first: int, block: bytes) -> tuple[pa.Table, np.ndarray]:
         width, spaced = self.layout.width, self.layout.separator == " "
@@ -117,7 +127,7 @@ class TextTable:
         except csv.Error:
             limit = f"a cell is longer than {csv.field_size_limit():,} characters, or its quote is never closed"
             raise InputError(f"{self.name}, line {first + start}: {limit}") from None
-        columns = [[row[at] for row in rows] for at in range(width)]
+        columns = [text_array([row[at] for row in rows]).cast(pa.string()) for at in range(width)]
         return pa.table(columns, schema=self.schema), np.array(numbers, np.int64)
 
     def _ragged(self, line: int, cells: int) -> InputError:
@@ -173,17 +183,13 @@ def _single_spaced(block: bytes) -> bytes:
     return block.replace(b" \n", b"\n").replace(b"\n ", b"\n").lstrip(b" ")
 
 
-def _trimmed(table: pa.Table) -> pa.Table:
-    return pa.table([pc.utf8_trim_whitespace(column) for column in table.columns], schema=table.schema)
-
-
 def _rows_equal_to(table: pa.Table, cells: Sequence[str]) -> np.ndarray:
     equal = np.ones(len(table), bool)
     for column, cell in zip(table.columns, cells, strict=True):
-        same = pc.equal(column, cell)
+        same = pc.equal(column, text_scalar(cell))
         if not pc.any(same).as_py():
             return np.zeros(len(table), bool)
-        equal &= same.to_numpy()
+        equal &= flat(same)
     return equal
 
 

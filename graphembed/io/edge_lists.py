@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphembed.io.cells import flat
 from graphembed.io.columns import Choice, Role, plain
 from graphembed.io.tables import Table, read_table
 from walks.convert import TIMES_HINT, looks_like_times
@@ -27,8 +28,8 @@ TARGET = Role(
 )
 WEIGHT = Role("weight", "weight weights edge_weight")
 DIRECTION = Role("direction", "type direction")
-USER_NAMES = Role("user", "user customer member").names
-ITEM_NAMES = Role("item", "item product movie artist book song track").names
+USER_NAMES = {"user", "customer", "member"}
+ITEM_NAMES = {"item", "product", "movie", "artist", "book", "song", "track"}
 KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
 SNAP_DIRECTED = re.compile(r"#\s*directed\b(?!\s*[:=]\s*(false|no|0))", re.IGNORECASE)
 EDGE_NUMBER_NAMES = ("id", "edge", "no", "nr", "row")
@@ -61,14 +62,14 @@ def read_edge_list(
         _require_named(table, ends)
     source_at, target_at = table.require(*ends)
     weights = _weights(table, weight_at, weighted, konect)
-    keys, (sources, targets) = table.keys(source_at, target_at)
+    keys, (sources, targets) = table.keys(source_at, target_at, last_use=True)
 
     if table.layout and table.names is None and header is None:
         _check_first_row(table, keys, sources, targets)
     if konect and konect[1] == "bip":
         keys, sources, targets = _two_sides(keys, sources, targets)
     elif table.names and source is None and target is None:
-        _check_one_kind(table, source_at, target_at, len(keys), sources, targets)
+        _check_one_kind(table, (source_at, target_at), keys, sources, targets)
     if directed is None:
         stated = (konect and konect[1] == "asym") or any(map(SNAP_DIRECTED.match, comments))
         directed = bool(stated if one_way is None else one_way.any())
@@ -96,7 +97,7 @@ def _gephi_directions(table: Table) -> np.ndarray | None:
             words = pc.utf8_lower(table.text(at))
             if {""} != set(pc.unique(words).to_pylist()) <= {"directed", "undirected", "mutual", ""}:
                 table.take(DIRECTION, at)
-                return pc.equal(words, "directed").to_numpy()
+                return flat(pc.starts_with(words, "directed"))
     return None
 
 
@@ -136,17 +137,17 @@ def _check_first_row(table: Table, keys: Keys, sources: np.ndarray, targets: np.
 
 
 def _check_one_kind(
-    table: Table, source_at: int, target_at: int, count: int, sources: np.ndarray, targets: np.ndarray
+    table: Table, places: tuple[int, int], keys: Keys, sources: np.ndarray, targets: np.ndarray
 ) -> None:
-    names = [plain(name) for at, name in enumerate(table.names or []) if at in (source_at, target_at)]
-    if any(name in USER_NAMES for name in names) and any(name in ITEM_NAMES for name in names):
-        shared = (np.bincount(sources, minlength=count) > 0)[targets]
-        if shared.any():
-            raise table.bad_cell(
-                int(shared.argmax()),
-                target_at,
-                f"is in both {table.label(source_at)} and {table.label(target_at)}; `graphembed items` keeps users "
-                "and items apart, or pass --source and --target if they are one node",
+    """User 1 and item 1 are two things, which one set of nodes would merge."""
+    names = {plain(name) for at, name in enumerate(table.names or []) if at in places}
+    if names & USER_NAMES and names & ITEM_NAMES:
+        shared = (np.bincount(sources, minlength=len(keys)) > 0)[targets]
+        if shared[row := int(shared.argmax())]:
+            raise table.error(
+                row,
+                f"{keys[int(targets[row])]!r} is in both {' and '.join(map(table.label, places))}; `graphembed items` "
+                "keeps users and items apart, or pass --source and --target if they are one node",
             )
 
 

@@ -6,17 +6,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from graphembed.io.layout import COMMENT
 from graphembed.io.limits import MAX_ADJACENCY_LINE_LENGTH, MAX_KEY_LENGTH, MAX_UNLISTED_NODES
 from graphembed.io.streams import Source, format_suffix, input_name, line_blocks, open_input
-from walks.buffers import as_arrow
+from walks.buffers import as_arrow, text_array
 from walks.convert import as_graph, from_matrix, from_networkx
 from walks.errors import InputError
 from walks.graph import Graph, check_size
@@ -54,7 +52,7 @@ def _matrix_market(path: Source) -> tuple[Any, Any]:
 
     content = b"".join(block for _, block in line_blocks(path))
     with _parsing(path, "Matrix Market"):
-        entries, storage, _, symmetry = mminfo(io.BytesIO(content))[2:]
+        entries = mminfo(io.BytesIO(content))[2]
         if entries > len(content):
             raise ValueError(f"its size line promises {entries:,} entries, and it has {len(content):,} bytes")
         return mmread(io.BytesIO(content), spmatrix=False), 1
@@ -121,20 +119,18 @@ def _text_keys(nodes: list[Any]) -> Keys:
 
 def read_adjacency_list(path: Source, directed: bool | None, weighted: bool | None, weight: Any) -> Graph:
     """Each line holds a node and then its neighbours."""
-    heads, neighbours, counts = [], [], []
+    rows = []
     for _, block in line_blocks(path, MAX_ADJACENCY_LINE_LENGTH):
-        lines = (re.sub(r"\s#(\s.*)?$", "", line) for line in block.decode().split("\n") if not COMMENT.match(line))
-        # NetworkX opens the file with the command that wrote it, right after a #.
-        rows = [cells for line in lines if (cells := line.split())]
-        if not heads and block.startswith(b"#") and block.split(b"\n", 2)[1].startswith(b"# GMT"):
-            rows = rows[not COMMENT.match(block[: block.index(b"\n")].decode()) :]
-        heads.append(pa.array([cells[0] for cells in rows], pa.string()))
-        neighbours.append(pa.array(chain.from_iterable(cells[1:] for cells in rows), pa.string()))
-        counts += [len(cells) - 1 for cells in rows]
+        text = re.sub(r"(?m)(?<!\S)#+([ \t].*)?$", "", block.decode())
+        rows += [cells for line in text.split("\n") if (cells := line.split())]
+    # A line such as `#script.py` is a comment, unless the file shows that keys begin so.
+    if not any(cell[0] == "#" for cells in rows for cell in cells[1:]):
+        rows = [cells for cells in rows if cells[0][0] != "#"]
     with naming(path):
-        names, (rows_of_cells,) = number_keys([pa.chunked_array(heads + neighbours, pa.string())])
-        sources, targets = np.repeat(rows_of_cells[: len(counts)], counts), rows_of_cells[len(counts) :]
-        graph = Graph.from_edges(_text_keys(names.to_pylist()), sources, targets, directed=bool(directed))
+        cells = [row[0] for row in rows] + [cell for row in rows for cell in row[1:]]
+        names, (numbers,) = number_keys([pa.chunked_array([text_array(cells)])])
+        sources = np.repeat(numbers[: len(rows)], np.array([len(row) - 1 for row in rows], np.int64))
+        graph = Graph.from_edges(_text_keys(names.to_pylist()), sources, numbers[len(rows) :], directed=bool(directed))
         return as_graph(graph, weighted=weighted, weight=weight)
 
 

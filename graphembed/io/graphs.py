@@ -5,9 +5,9 @@ from typing import Any
 
 from graphembed.io.columns import Choice, plain
 from graphembed.io.edge_lists import SOURCE, read_edge_list
+from graphembed.io.frames import is_frame
 from graphembed.io.graph_formats import READERS
 from graphembed.io.streams import format_suffix, input_name, is_path
-from graphembed.io.tables import is_frame
 from walks.convert import as_graph, from_matrix
 from walks.errors import InputError
 from walks.graph import Graph

@@ -46,6 +46,7 @@ def split_line(line: str, separator: str) -> list[str]:
             cells = [line]
     else:
         cells = re.split("[ \t]+", line.strip()) if separator == " " else line.split(separator)
+    cells = cells[: cells.index("#", 2)] if separator == " " and "#" in cells[2:] else cells  # a closing comment
     return without_trailing([cell.strip() for cell in cells])
 
 

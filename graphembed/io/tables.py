@@ -8,8 +8,8 @@ users, (user_rows,) = table.keys(user_at)
 strengths = table.numbers(weight_at, hint="choose another column with --weight")
 """
 
-import io
-from collections.abc import Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,14 +17,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphembed.io.cells import flat, number_cells, parse_numbers
 from graphembed.io.columns import COMMON_NAMES, Role, plain
 from graphembed.io.delimited import Lines, read_delimited
-from graphembed.io.layout import MISSING, SEPARATORS, Layout
+from graphembed.io.frames import TYPED_SUFFIXES, frame_columns, read_typed
+from graphembed.io.layout import MISSING, SEPARATORS, Layout, is_number
 from graphembed.io.limits import MAX_KEY_LENGTH
-from graphembed.io.streams import Source, format_suffix, input_name, is_path, open_input
+from graphembed.io.streams import format_suffix, input_name, is_path
+from walks.buffers import as_numpy
 from walks.errors import InputError
+from walks.graph import counted
 from walks.keys import Keys
-from walks.numbering import number_keys
 
 INDEX_NAMES = ("", "unnamed0", "index", "indexlevel0")
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
@@ -121,90 +124,68 @@ class Table:
     def text(self, at: int) -> pa.ChunkedArray:
         """A column as text, with "" for a missing cell."""
         try:
-            return pc.fill_null(self.columns[at].cast(pa.string()), "")
+            column = self.columns[at].cast(pa.string())
         except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
             raise InputError(
                 f"{self.name}: {self.label(at)} holds {self.columns[at].type}, not text or numbers"
             ) from None
+        return pc.fill_null(column, "") if column.null_count else column
 
     def is_numeric(self, at: int) -> bool:
         """Whether most of a column's first filled cells are numbers."""
-        from graphembed.io.layout import is_number
-
-        cells = [str(cell) for cell in self.columns[at][:1000].to_pylist() if str(cell) not in MISSING]
+        cells = [str(cell) for cell in self.columns[at][:1000].drop_null().to_pylist() if cell not in MISSING]
         return 2 * sum(map(is_number, cells)) >= max(len(cells), 1)
 
     def numbers(self, at: int, *, hint: str = "", missing: float | None = None) -> np.ndarray:
         """A column as finite float64. An empty or NA cell is an error, unless `missing` gives its value."""
         column, hint = self.columns[at], hint and f"; {hint}"
         if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or column.type == pa.bool_()):
-            column = self.text(at)
-            column = _as_floats(column) or self._spelled_numbers(at, column, hint)
-        values = column.cast(pa.float64(), safe=False)
-        values = (values if missing is None else pc.fill_null(values, missing)).to_numpy()
+            european = self.layout is not None and self.layout.separator == ";"
+            column = parse_numbers(self.text(at), european, lambda row, fault: self.bad_cell(row, at, fault + hint))
+        column = column.cast(pa.float64(), safe=False)
+        values = flat(pc.fill_null(column, np.nan if missing is None else missing) if column.null_count else column)
         bad = ~np.isfinite(values)
-        if missing is not None and not np.isfinite(missing):
-            bad &= column.is_valid().to_numpy()
+        if missing is not None:
+            bad &= flat(column.is_valid())
         if bad.any():
             raise self.bad_cell(int(bad.argmax()), at, f"is not a finite number{hint}")
         return values
-
-    def _spelled_numbers(self, at: int, column: pa.ChunkedArray, hint: str) -> pa.ChunkedArray:
-        """Numbers with gaps, decimal commas or separators between thousands."""
-        column = pc.if_else(pc.is_in(column, pa.array(MISSING)), None, column)
-        readings = []
-        for group, point in ((",", "."), (".", ",")):
-            whole = rf"(\d*|[1-9]\d{{0,2}}([{group} '\x{{a0}}\x{{202f}}]\d{{3}})+)"
-            fits = pc.match_substring_regex(
-                column, rf"^[-+]?({whole}[{point}]\d+|{whole}\d*[{point}]?)([eE][-+]?\d+)?$"
-            )
-            fits = pc.and_(fits, pc.match_substring_regex(column, r"^[-+.,]*\d"))
-            bare = pc.replace_substring_regex(column, rf"[{group} '\x{{a0}}\x{{202f}}]", "")
-            readings.append((pc.index(fits, False).as_py(), pc.replace_substring(bare, point, ".")))
-        valid = [text for misfit, text in readings if misfit < 0]
-        if not valid:
-            raise self.bad_cell(max(misfit for misfit, _ in readings), at, f"is not a number{hint}")
-        if len(valid) == 2 and (row := pc.index(pc.equal(*valid), False).as_py()) >= 0:
-            raise self.bad_cell(row, at, "may have a decimal comma or a comma between thousands; write it with neither")
-        return valid[0].cast(pa.float64())
 
     def bad_cell(self, row: int, at: int, complaint: str) -> InputError:
         cell = self.columns[at][row].as_py()
         shown = "(empty)" if cell in (None, "") else repr(cell if len(str(cell)) < 60 else f"{str(cell)[:50]}...")
         return self.error(row, f"the {self.roles.get(at, 'cell')} {shown} {complaint}")
 
-    def keys(self, *places: int) -> tuple[Keys, list[np.ndarray]]:
-        """The distinct keys of these columns together, and each column as int32 rows. An empty cell is an error."""
+    def keys(self, *places: int, last_use: bool = False) -> tuple[Keys, list[np.ndarray]]:
+        """The distinct keys of these columns together, and each column as int32 rows. An empty cell is an error.
+
+        With `last_use` the table gives these columns up, which lowers the peak of memory.
+        """
         columns = [self._key_column(at) for at in places]
         if len({column.type for column in columns}) > 1:
             columns = [column.cast(pa.string()) for column in columns]
-        keys, rows = number_keys(columns)
-        if not pa.types.is_integer(keys.type):
-            lengths = pc.binary_length(keys).to_numpy()
-            faults = {
-                "is missing; fill it in or remove the row": lengths == 0,
-                f"is longer than the limit of {MAX_KEY_LENGTH:,} bytes": lengths > MAX_KEY_LENGTH,
-            }
-            if self.layout:
-                faults["runs over several lines; close its quote"] = np.asarray(pc.match_substring(keys, "\n"))
-            for complaint, faulty in faults.items():
-                if faulty.any():
-                    row, at = min(
-                        (int(hit.argmax()), at)
-                        for at, part in zip(places, rows, strict=True)
-                        if (hit := faulty[part]).any()
-                    )
-                    raise self.bad_cell(row, at, complaint)
+        for at in places if last_use else ():
+            self.columns[at] = pa.chunked_array([pa.nulls(len(self))])
+        keys, rows = number_cells(columns)
+        if self.layout and (broken := as_numpy(pc.match_substring(keys, "\n"))).any():
+            row = np.any([broken[part] for part in rows], axis=0).argmax()
+            raise self.error(int(row), "a key runs over several lines; close its quote, or double it inside quotes")
         return Keys(keys), rows
 
     def _key_column(self, at: int) -> pa.ChunkedArray:
         column = self.columns[at]
         if not column.null_count and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
-            try:
+            with contextlib.suppress(pa.ArrowInvalid):
                 return column.cast(pa.int64())
-            except pa.ArrowInvalid:
-                pass
-        return self.text(at)
+        floating, column = pa.types.is_floating(column.type), self.text(at)
+        lengths = pc.binary_length(pc.replace_substring(column, "nan", "") if floating else column)
+        if len(column) and pc.min(lengths).as_py() == 0:
+            row = flat(lengths).argmin()
+            raise self.error(int(row), f"the {self.roles.get(at, 'key')} is missing; fill it in or remove the row")
+        if len(column) and (longest := pc.max(lengths).as_py()) > MAX_KEY_LENGTH:
+            excess = f"has {longest:,} bytes, and the limit for a key is {MAX_KEY_LENGTH:,}"
+            raise self.bad_cell(int(flat(lengths).argmax()), at, excess)
+        return column
 
     def select(self, mask: np.ndarray) -> "Table":
         """The rows where the mask is true. Errors still name their lines."""
@@ -216,84 +197,11 @@ class Table:
         parts = [", ".join(f"{role} {self.label(at)}" for at, role in sorted(self.roles.items()))]
         if self.layout:
             separator = SEPARATORS.get(self.layout.separator, repr(self.layout.separator))
-            titles = f" below {self.layout.titles} title line{'s' * (self.layout.titles > 1)}" * (
-                self.layout.titles > 0
-            )
+            titles = f" below {counted(self.layout.titles, 'title line')}" if self.layout.titles else ""
             parts.insert(0, f"{separator}, {'header' if self.names else 'no header'}{titles}")
         if unused := self.unused:
             parts.append(f"ignored {', '.join(map(self.label, unused[:5]))}{', ...' * (len(unused) > 5)}")
         return "; ".join(parts)
-
-
-def _as_floats(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    try:
-        return column.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return None
-
-
-def _as_column(values: Any) -> pa.ChunkedArray:
-    if not isinstance(values, pa.Array | pa.ChunkedArray):
-        try:
-            values = pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):  # mixed types
-            values = pa.array([None if value is None or value != value else str(value) for value in values])
-    column = pa.chunked_array([values]) if isinstance(values, pa.Array) else values
-    if pa.types.is_dictionary(column.type):
-        kind = column.type.value_type
-        kind = pa.string() if pa.types.is_string_view(kind) else kind
-        column = pa.chunked_array([part.dictionary.cast(kind).take(part.indices) for part in column.chunks], kind)
-    return column.cast(pa.string()) if pa.types.is_string_view(column.type) else column
-
-
-def _read_arrow(path: Source) -> pa.Table:
-    from pyarrow import feather, parquet
-
-    with open_input(path) as stream:
-        file = stream if isinstance(stream, io.BufferedReader) and stream.seekable() else pa.BufferReader(stream.read())
-        try:
-            return parquet.ParquetFile(file).read() if format_suffix(path) in PARQUET else feather.read_table(file)
-        except (pa.ArrowException, OSError) as error:
-            raise InputError(f"{input_name(path)} is cut off or damaged: {str(error).splitlines()[0]}") from None
-
-
-PARQUET = (".parquet", ".pq")
-
-
-def is_frame(data: object) -> bool:
-    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "columns")
-
-
-def _from_object(data: Any, name: str) -> Table:
-    names: list[Any] | None
-    if hasattr(data, "iloc"):  # pandas
-        data = (
-            data.reset_index()
-            if any(level not in (None, *getattr(data, "columns", ())) for level in data.index.names)
-            else data
-        )
-        data = data if data.ndim == 2 else data.reset_index()
-        names, columns = list(data.columns), [data.iloc[:, at] for at in range(data.shape[1])]
-        names = None if names == list(range(len(names))) else names
-    elif is_frame(data):
-        table = pa.table(data.collect() if hasattr(data, "collect") else data)
-        names, columns = table.column_names, table.columns
-    elif isinstance(data, Mapping):
-        names, columns = list(data), list(data.values())
-    elif isinstance(data, np.ndarray) and data.ndim == 2:
-        names, columns = None, list(data.T)
-    else:
-        rows = list(data) if isinstance(data, Iterable) else [data]
-        if rows and all(isinstance(row, Mapping) for row in rows):
-            names = list(dict.fromkeys(key for row in rows for key in row))
-            columns = [[row.get(key) for row in rows] for key in names]
-        elif all(isinstance(row, tuple | list | np.ndarray) and len(row) == len(rows[0]) for row in rows):
-            names, columns = None, [list(column) for column in zip(*rows, strict=True)]
-        else:
-            raise InputError(f"expected a path, a data frame or rows of equal length, not this {type(data).__name__}")
-    if len({len(column) for column in columns}) > 1:
-        raise InputError(f"the columns of {name} differ in length")
-    return Table(name, [_as_column(column) for column in columns], names and [str(name) for name in names])
 
 
 def read_table(
@@ -304,9 +212,9 @@ def read_table(
     The names and options of `roles` help to recognise a header.
     """
     if not is_path(data):
-        table = _from_object(data, "the table")
-    elif format_suffix(data) in (*PARQUET, ".arrow", ".feather"):
-        table = _from_object(_read_arrow(data), input_name(data))
+        table = Table("the table", *frame_columns(data))
+    elif format_suffix(data) in TYPED_SUFFIXES:
+        table = Table(input_name(data), *frame_columns(read_typed(data)))
     elif format_suffix(data) in SPREADSHEETS:
         raise InputError(f"{input_name(data)} is a workbook; save its sheet as CSV UTF-8")
     else:
