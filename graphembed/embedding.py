@@ -12,12 +12,11 @@ import numpy as np
 from graphembed import interop, summary
 from graphembed.edge_operators import edge_operator
 from graphembed.io.deferred import deferrable, peek
+from graphembed.ranking import NEIGHBOURS, Ranking
 from graphembed.search import inverse_norms, top_k
 from walks.errors import InputError, check_count
 from walks.keys import Keys
 
-Ranking = list[tuple[Any, float]]
-NEIGHBOURS = 10
 RESULTS_AT_ONCE = 2**18
 
 
@@ -160,7 +159,7 @@ class Embedding:
     def edge_features(self, pairs: Any, operator: str = "hadamard") -> np.ndarray:
         """A row for each pair of keys: the "average", "hadamard", "l1" or "l2" of their vectors."""
         combine = edge_operator(operator)
-        return combine(*(self.vectors[self.keys.rows(keys)] for keys in interop.key_columns(pairs, (2,))))
+        return combine(*(self.vectors[self.keys.rows(keys)] for keys in interop.key_columns(pairs, 2)))
 
     def save(self, path: str | PathLike[str], replace_spaces: str | None = None) -> None:
         """Write the format that the suffix names. Only `.arrow` keeps the whole model."""

@@ -33,7 +33,7 @@ def to_pandas(keys: Keys, vectors: np.ndarray) -> Any:
     return pandas.DataFrame(vectors, index, column_names(vectors.shape[1]), copy=True)
 
 
-def key_columns(rows: Any, widths: tuple[int, ...]) -> list[Any]:
+def key_columns(rows: Any, width: int) -> list[Any]:
     """The columns of a data frame, an Arrow table, a 2-D array or an iterable of rows."""
     if hasattr(rows, "column_names"):
         columns = rows.columns
@@ -45,7 +45,7 @@ def key_columns(rows: Any, widths: tuple[int, ...]) -> list[Any]:
         rows = list(rows)
         if any(isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(rows[0]) for row in rows):
             raise InputError(f"expected rows of keys that are all as long, such as [('a', 'b')], not {rows[:3]!r:.80}")
-        columns = [list(column) for column in zip(*rows, strict=True)] if rows else [[]] * widths[0]
-    if len(columns) not in widths:
-        raise InputError(f"expected {' or '.join(map(str, widths))} keys in each row, not {len(columns):,}")
+        columns = [list(column) for column in zip(*rows, strict=True)] if rows else [[]] * width
+    if len(columns) != width:
+        raise InputError(f"expected {width} columns of keys, not {len(columns):,}")
     return columns

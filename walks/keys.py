@@ -84,7 +84,7 @@ class Keys:
     def is_kind(self, kind: str | None) -> np.ndarray:
         """Whether each row is of this kind. Every row is of kind None."""
         self._check_kind(kind)
-        return np.ones(len(self), bool) if kind is None else self.kinds == self.kind_names.index(kind)
+        return np.ones(len(self), bool) if kind is None else np.asarray(self.kinds) == self.kind_names.index(kind)
 
     def name(self, row: int) -> Any:
         """What looks this row up without `kind=`: its key, or "item:1" where there are kinds."""
@@ -143,7 +143,7 @@ class Keys:
             rows[places] = mine._find_bare(taken(theirs.values, places), kind)
         fresh = np.flatnonzero(rows < 0)
         rows[fresh] = len(self) + np.arange(len(fresh))
-        added = taken(other.values, fresh)
+        added: Any = taken(other.values, fresh)
         if as_text and self.is_text:
             added = taken(theirs.values, fresh)
         elif as_text and other.is_text and not isinstance(self.values, list):

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ def checksum(column: pa.Array | np.ndarray) -> int:
     return value
 
 
-def _parts(column: pa.Array | np.ndarray) -> Iterator[np.ndarray | pa.Buffer]:
+def _parts(column: pa.Array | np.ndarray) -> Iterator[Any]:
     if isinstance(column, np.ndarray):
         yield from (np.ascontiguousarray(column[block], np.float32) for block in row_blocks(column))
         return

@@ -93,7 +93,7 @@ def _format_of(path: Source) -> Format:
     return FORMATS[suffix]
 
 
-def _checked(path: Source, keys: Any, inputs: list[Any], replace_spaces: str | None) -> tuple[Format, Keys]:
+def _checked(path: Source, keys: Keys | None, inputs: list[Any], replace_spaces: str | None) -> tuple[Format, Any]:
     """The format, and the keys as they will be written."""
     form = _format_of(path)
     if form is PROJECTOR and Path(path).is_file():

@@ -20,7 +20,7 @@ from graphembed.io.vectors import (
     vector_fields,
     write_lines,
 )
-from walks.buffers import as_numpy, text_array
+from walks.buffers import as_arrow, as_numpy, text_array
 from walks.errors import InputError
 from walks.key_values import TEXT, taken, where
 from walks.keys import Keys
@@ -119,7 +119,7 @@ def _parse(name: str, line: int, block: bytes, dimensions: int) -> tuple[pa.Arra
         pa.Array.from_buffers(TEXT, len(ends) - 1, [None, *map(pa.py_buffer, (ends, block))])
     )
     filled = where(pc.binary_length(lines))
-    lines = lines if len(filled) == len(lines) else taken(lines, filled)
+    lines = lines if len(filled) == len(lines) else lines.take(as_arrow(filled))
     halves = pc.ascii_split_whitespace(lines, max_splits=1)
     if len(halves.values) == 2 * len(lines):
         cells = pc.ascii_split_whitespace(taken(halves.values, np.arange(len(lines)) * 2 + 1))

@@ -1,0 +1,70 @@
+"""Rankings on standard output: aligned for a terminal, tab-separated for a pipe, or JSON."""
+
+import json
+import sys
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import click
+import numpy as np
+import pyarrow as pa
+
+from graphembed.io.vectors import joined_text, quoted
+from graphembed.ranking import Ranking
+from walks.buffers import as_arrow, text_bytes
+from walks.keys import Keys
+
+
+class Results(NamedTuple):
+    """One entry for each line of output."""
+
+    queries: Keys
+    keys: Keys
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, query: Any, ranking: Ranking) -> "Results":
+        keys, scores = Keys([key for key, _ in ranking]), np.array([score for _, score in ranking])
+        return cls(Keys([query] * len(ranking)), keys, scores)
+
+
+def print_results(blocks: Iterable[Results], as_json: bool) -> None:
+    blocks = (block._replace(scores=block.scores.astype(float).round(6)) for block in blocks if len(block.keys))
+    if as_json:
+        _print_json(blocks)
+        return
+    for block in blocks:
+        click.echo(_aligned(block) if sys.stdout.isatty() else _tabbed(block), nl=False)
+
+
+def printable(text: str) -> str:
+    """Text that cannot move a terminal's cursor."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def _tabbed(block: Results) -> bytes:
+    cells = [quoted(keys.names(), "\t") for keys in (block.queries, block.keys)]
+    scores = as_arrow(block.scores).cast(pa.large_string())
+    return bytes(text_bytes(joined_text("", joined_text("\t", *cells, scores), "\n")))
+
+
+def _aligned(block: Results) -> str:
+    lines = []
+    rows = zip(block.queries.names().to_pylist(), block.keys.names().to_pylist(), block.scores, strict=True)
+    for query, found in groupby(rows, lambda row: row[0]):
+        lines.append(click.style(printable(query), bold=True))
+        lines += [f"  {score:6.3f}  {printable(key)}" for _, key, score in found]
+    return "\n".join(lines) + "\n"
+
+
+def _print_json(blocks: Iterable[Results]) -> None:
+    """One array, written a block at a time."""
+    before = "["
+    for block in blocks:
+        queries, keys = (each if each.kinds is None else each.names().to_pylist() for each in block[:2])
+        rows = zip(queries, keys, block.scores.tolist(), strict=True)
+        records = [json.dumps({"query": query, "key": key, "score": score}, default=str) for query, key, score in rows]
+        click.echo(before + "\n" + ",\n".join(records), nl=False)
+        before = ","
+    click.echo("[]" if before == "[" else "\n]")
