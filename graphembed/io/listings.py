@@ -17,19 +17,24 @@ from walks.keys import Keys
 REGION = Role("region", "region market city destination town area location neighbourhood neighborhood district group")
 LATITUDE = Role("latitude", "latitude lat")
 LONGITUDE = Role("longitude", "longitude lon lng long")
+ATTRIBUTE = "attribute:"
 CURRENCY = r"^\p{Sc}\s*|\s*\p{Sc}$"
 
 
 @dataclass(frozen=True, eq=False)
 class ListingTable:
-    """One row for each listing. Missing text is null, and a missing number is NaN."""
+    """One row for each listing. Columns are text or float64, with nulls.
+
+    They are "region", maybe "latitude" and "longitude", and others whose names begin with "attribute:".
+    """
 
     keys: Keys
-    regions: pa.Array
-    categories: dict[str, pa.Array]
-    numbers: dict[str, np.ndarray]
-    coordinates: np.ndarray | None  # latitude and longitude, in degrees
+    columns: dict[str, pa.Array]
     layout: str = ""
+
+    @property
+    def regions(self) -> pa.Array:
+        return self.columns["region"]
 
     def regions_of(self, keys: Keys) -> pa.Array:
         """The region of each of these keys, or null."""
@@ -50,31 +55,22 @@ def read_listings(
         data = {ITEM.name: list(data), REGION.name: list(data.values())}
     role = REGION.chosen(region)
     table, item_at = read_catalogue(data, item, role, LATITUDE, LONGITUDE, header=header, delimiter=delimiter)
-    region_at, coordinates = table.find(role), _coordinates(table)
-    if region_at is None and coordinates is None:
+    region_at, columns = table.find(role), _coordinates(table)
+    if region_at is None and not columns:
         if table.names and len(table.unused) > 1:
             raise InputError(f"{table.name} has no region column; name it with --region; {table.listing()}")
         region_at = table.take(role, table.unused[0])
 
     keys, (rows,) = table.keys(item_at)
     first = np.unique(rows, return_index=True)[1]
-    regions = pa.nulls(len(keys), pa.string())
-    if region_at is not None:
-        regions = _regions(table, region_at, rows, len(keys))
-    categories, numbers = {}, {}
+    regions = pa.nulls(len(keys), pa.string()) if region_at is None else _regions(table, region_at, rows, len(keys))
     for at in table.unused:
-        if pa.types.is_nested(table.columns[at].type):
-            continue
-        values = filled(table.text(at).combine_chunks()).take(first)
-        if (measured := _measures(table, at)) is not None:
-            numbers[table.label(at)] = measured[first]
-        elif not is_label(values.drop_null()):
-            categories[table.label(at)] = values
-        else:
-            continue
-        table.roles[at] = "category" if measured is None else "number"
-    places = None if coordinates is None else coordinates[first]
-    return ListingTable(keys, regions, categories, numbers, places, table.summary())
+        if not pa.types.is_nested(table.columns[at].type) and (values := _attribute(table, at)) is not None:
+            name = table.names[at].casefold() if table.names else at + 1
+            columns[f"{ATTRIBUTE}{name}"] = values
+            table.roles[at] = "category" if values.type == pa.string() else "amount"
+    columns = {name: values.take(first) for name, values in columns.items()}
+    return ListingTable(keys, {"region": regions, **columns}, table.summary())
 
 
 def _regions(table: Table, at: int, rows: np.ndarray, count: int) -> pa.Array:
@@ -91,22 +87,27 @@ def _regions(table: Table, at: int, rows: np.ndarray, count: int) -> pa.Array:
     return encoded.dictionary.take(pa.array(chosen, mask=chosen < 0))
 
 
-def _coordinates(table: Table) -> np.ndarray | None:
+def _coordinates(table: Table) -> dict[str, pa.Array]:
     north, east = table.find(LATITUDE), table.find(LONGITUDE)
     if north is None or east is None:
-        return None
-    degrees = np.column_stack([table.numbers(at, missing=np.nan) for at in (north, east)])
-    if (beyond := np.abs(degrees) > (90, 360)).any():
-        row, axis = np.argwhere(beyond)[0]
-        raise table.bad_cell(int(row), (north, east)[axis], "is not an angle in degrees on the globe")
-    return degrees
+        return {}
+    columns = {}
+    for at, most in ((north, 90), (east, 360)):
+        degrees = table.numbers(at, missing=np.nan)
+        if (beyond := np.abs(degrees) > most).any():
+            raise table.bad_cell(int(beyond.argmax()), at, f"is not between -{most} and {most} degrees")
+        columns[table.roles[at]] = pa.array(degrees, from_pandas=True)
+    return columns
 
 
-def _measures(table: Table, at: int) -> np.ndarray | None:
-    """A column of amounts, such as prices. Codes are numbers too, but near ones are not alike."""
-    name = table.names[at] if table.names else ""
-    if name.endswith(("_id", " id", "Id", "ID")) or plain(name).endswith(("code", "zip")):
-        return None
-    bare = filled(pc.replace_substring_regex(table.text(at).combine_chunks(), CURRENCY, ""))
-    column = Table(table.name, [pa.chunked_array([bare])], [name], table.layout, table.lines, {0: name or "cell"})
-    return column.numbers(0, missing=np.nan) if column.is_numeric(0) else None
+def _attribute(table: Table, at: int) -> pa.Array | None:
+    """Amounts such as prices, or categories. Codes are categories, since near ones are not alike."""
+    name = table.names[at] if table.names else "cell"
+    text = filled(table.text(at).combine_chunks())
+    bare = pa.chunked_array([pc.replace_substring_regex(text, CURRENCY, "")])
+    amounts = Table(table.name, [bare], [name], table.layout, table.lines, {0: name})
+    is_code = name.endswith(("_id", " id", "Id", "ID")) or plain(name).endswith(("code", "zip"))
+    if amounts.is_numeric(0) and not is_code:
+        hint = "correct or empty the cell"
+        return pa.array(amounts.numbers(0, missing=np.nan, hint=hint), from_pandas=True)
+    return None if is_label(text.drop_null()) or text.null_count == len(text) else text

@@ -65,7 +65,8 @@ def cut_sessions(
 
     acts = np.flatnonzero(~shown)
     skips = np.flatnonzero(shown)
-    skips = skips[~np.isin(pairs[skips], pairs[acts], kind="sort")]
+    met = np.sort(pairs[acts])
+    skips = skips[met.take(np.searchsorted(met, pairs[skips]), mode="clip") != pairs[skips]]
     acts = _merge_repeats(acts, pairs, bookings)
     if min_dwell:
         brief = (np.diff(times[acts]) < min_dwell) & (np.diff(visits[acts]) == 0) & ~bookings[acts[:-1]]
@@ -88,9 +89,9 @@ def cut_sessions(
 
 def _chronological(owners: np.ndarray, times: np.ndarray, bookings: np.ndarray) -> np.ndarray:
     """By owner, then time. Events of one instant keep the log's order, with bookings last."""
-    order = np.argsort(bookings, kind="stable")
-    order = order[np.argsort(times[order], kind="stable")]
-    return order[np.sort(_packed(owners[order], np.arange(len(order)))) & LOW_HALF]
+    order = np.sort(_packed(2 * owners.astype(np.int64) + bookings, np.arange(len(owners)))) & LOW_HALF
+    # Complex numbers sort by real part, then imaginary, and the stable sort is quick on what is nearly in order.
+    return order[np.argsort((owners + 1j * times)[order], kind="stable")]
 
 
 def _merge_repeats(acts: np.ndarray, pairs: np.ndarray, bookings: np.ndarray) -> np.ndarray:

@@ -1,0 +1,113 @@
+"""Listing vectors with their regions: search, ranking for a guest, and new listings. Imports no Numba."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphembed.embedding import NEIGHBOURS, Embedding, Ranking, _listed
+from graphembed.search import inverse_norms
+from walks.errors import InputError
+
+SKIP_WEIGHT = 0.25
+
+
+class Listings(Embedding):
+    """`columns["region"]` is text or null for each row. `columns["estimated"]` marks the vectors made by cold start."""
+
+    def region(self, key: Hashable) -> str | None:
+        row = self.keys.row(key)
+        return self.columns["region"][row].as_py() if "region" in self.columns else None
+
+    def similar(self, key: Any = None, k: int = NEIGHBOURS, *, same_region: bool = False, **options: Any) -> Ranking:
+        """As `Embedding.similar`. `same_region` keeps to the key's region."""
+        if same_region:
+            options["among"] = self.beside(key) & self._rankable(None, options.get("among"))
+        return super().similar(key, k, **options)
+
+    def beside(self, key: Hashable) -> np.ndarray:
+        """Whether each row is in the key's region."""
+        if (region := self.region(key)) is None:
+            raise InputError(f"the region of {key!r} is not known; give it with --regions or with_listings")
+        return np.asarray(pc.fill_null(pc.equal(self.columns["region"], region), False))
+
+    def rank(
+        self,
+        candidates: Iterable[Hashable],
+        *,
+        clicks: Iterable[Hashable] = (),
+        skips: Iterable[Hashable] = (),
+        skip_weight: float = SKIP_WEIGHT,
+    ) -> Ranking:
+        """Every candidate, best first: its mean cosine to the clicks, less `skip_weight` times that to the skips.
+
+        Clicks and skips that have no vector are passed over. Such candidates come last, with a score of -inf.
+        """
+        candidates = list(dict.fromkeys(_listed(candidates)))
+        clicked, skipped, rows = (self._rows_with_vectors(_listed(keys)) for keys in (clicks, skips, candidates))
+        signals = [(1, clicked[clicked >= 0]), (-skip_weight, skipped[skipped >= 0])]
+        tastes = [weight * self._units(known).mean(axis=0) for weight, known in signals if len(known)]
+        if not tastes:
+            raise InputError("rank needs at least one click or skip that the model has a vector for")
+        scores = np.where(rows >= 0, self._units(rows) @ np.sum(tastes, axis=0), -np.inf)
+        return [(candidates[at], float(scores[at])) for at in np.argsort(-scores, kind="stable")]
+
+    def with_listings(self, listings: Any, **options: Any) -> "Listings":
+        """A new model that also holds these listings. See `graphembed.listings.with_listings`."""
+        return with_listings(self, listings, **options)
+
+    def _rows_with_vectors(self, keys: list[Hashable]) -> np.ndarray:
+        rows = self.keys.find(keys)
+        return rows if self.trained is None else np.where(self.trained[rows], rows, -1)
+
+
+def with_listings(model: Embedding, listings: Any, **options: Any) -> Listings:
+    """A model that records the listings' regions and attributes, with a vector for each that is new or untrained.
+
+    That vector is the mean unit vector of the 3 most alike trained listings. `listings` and `options` are as for
+    `read_listings`. Trained vectors keep their bits and their rows.
+    """
+    from graphembed.cold_start import estimate
+    from graphembed.io.listings import read_listings
+
+    table = read_listings(listings, **options)
+    keys, rows = model.keys.union(table.keys, as_text=True)
+    if rows.min() >= len(model) and "region" not in model.columns:
+        raise InputError(
+            f"none of the listings, such as {table.keys[0]!r}, is in the log, which has {model.keys[0]!r}; "
+            "put the log's items in their first column"
+        )
+
+    def grown(values: Any) -> Any:
+        extra = len(keys) - len(model)
+        if isinstance(values, pa.Array):
+            return pa.concat_arrays([values, pa.nulls(extra, values.type)])
+        return values if values is None else np.pad(values, [(0, extra)] + [(0, 0)] * (values.ndim - 1))
+
+    columns = {name: grown(values) for name, values in model.columns.items()}
+    places = np.full(len(keys), -1)
+    places[rows] = np.arange(len(rows))
+    for name, values in table.columns.items():
+        columns[name] = _overlaid(values.take(pa.array(places, mask=places < 0)), columns.get(name))
+
+    vectors = grown(model.vectors)
+    known = grown(np.ones(len(model), bool) if model.trained is None else model.trained)
+    if "estimated" in columns:
+        known &= ~columns["estimated"]
+    guesses = estimate(columns, known, vectors * inverse_norms(vectors)[:, None])
+    columns["estimated"] = estimated = guesses.any(axis=1)
+    vectors[estimated] = guesses[estimated]
+    tables = grown(model.input_vectors), grown(model.context_vectors)
+    return Listings(
+        keys, vectors, grown(model.counts), known | estimated, *tables, model.settings, model.report, columns
+    )
+
+
+def _overlaid(new: pa.Array, old: pa.Array | None) -> pa.Array:
+    if old is None:
+        return new
+    if pa.types.is_floating(new.type) != pa.types.is_floating(old.type):  # amounts in one file and words in the other
+        return pc.coalesce(new.cast(pa.string()), old.cast(pa.string()))
+    return pc.coalesce(new, old.cast(new.type))
