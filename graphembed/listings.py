@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphembed.embedding import NEIGHBOURS, Embedding, Ranking, _listed
+from graphembed.embedding import Embedding, _listed
+from graphembed.ranking import NEIGHBOURS, Ranking
 from graphembed.search import inverse_norms
 from walks.errors import InputError
 

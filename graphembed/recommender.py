@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from graphembed.embedding import NEIGHBOURS, RESULTS_AT_ONCE, Embedding, Ranking, _listed
+from graphembed.embedding import RESULTS_AT_ONCE, Embedding, _listed
+from graphembed.ranking import NEIGHBOURS, Ranking
 from graphembed.search import inverse_norms, top_k
 from walks.errors import InputError, UnknownKeyError
 
