@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from importlib import import_module
 from os import PathLike
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from graphembed import interop, summary
 from graphembed.edge_operators import edge_operator
-from graphembed.io.deferred import deferrable, peek
+from graphembed.io.deferred import Deferred, deferrable, peek
 from graphembed.ranking import NEIGHBOURS, Ranking
 from graphembed.search import inverse_norms, top_k
 from walks.errors import InputError, check_count
@@ -38,7 +37,10 @@ class Embedding:
     def __post_init__(self) -> None:
         if not isinstance(self.keys, Keys):
             self.keys = Keys(self.keys)
-        shape = np.shape(peek(self, "vectors"))
+        if not isinstance(vars(self)["vectors"], Deferred):
+            self.vectors = np.asarray(self.vectors, np.float32)
+        self._measured: tuple[Any, Any] = (None, None)  # a table, and the inverse lengths of its rows
+        shape = peek(self, "vectors").shape
         if len(shape) != 2 or shape[0] != len(self.keys):
             raise InputError(f"{len(self.keys):,} keys need a matrix with as many rows, not one of shape {shape}")
 
@@ -58,7 +60,7 @@ class Embedding:
         return np.array(self.vectors, dtype, copy=copy)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(self._fields().values())
+        return type(self), tuple(getattr(self, each.name) for each in fields(self))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self):,} keys, {self.dimensions} dimensions>"
@@ -105,7 +107,9 @@ class Embedding:
         """As `similar`, for any point in the space."""
         if np.shape(vector) != (self.dimensions,) or not np.isfinite(vector).all():
             raise InputError(f"the vector must be {self.dimensions} finite numbers; its shape is {np.shape(vector)}")
-        return self._nearest(np.asarray(vector, float), k, self._only_kind(kind), among, None)
+        if kind is None and len(self.keys.kind_names) > 1:
+            raise InputError(f"say which kind to search with kind=: {', '.join(self.keys.kind_names)}")
+        return self._nearest(np.asarray(vector, float), k, kind, among, None)
 
     def similar_batch(
         self, keys: Iterable[Hashable], k: int = NEIGHBOURS, *, kind: str | None = None, among: Any = None
@@ -187,12 +191,11 @@ class Embedding:
         """A data frame with columns v0, v1, ..., indexed by key, or by kind and key."""
         return interop.to_pandas(self.keys, self.vectors)
 
-    def _fields(self) -> dict[str, Any]:
-        return {each.name: getattr(self, each.name) for each in fields(self)}
-
-    @cached_property
+    @property
     def _inverse_norms(self) -> np.ndarray:
-        return inverse_norms(self.vectors)
+        if self._measured[0] is not self.vectors:
+            self._measured = self.vectors, inverse_norms(self.vectors)
+        return self._measured[1]
 
     def _units(self, rows: np.ndarray) -> np.ndarray:
         vectors = self.vectors[rows]
@@ -201,11 +204,6 @@ class Embedding:
     def _width(self, k: int) -> int:
         check_count("k", k, 1, 2**31 - 1)
         return min(k, max(len(self), 1))
-
-    def _only_kind(self, kind: str | None) -> str | None:
-        if kind is None and len(self.keys.kind_names) > 1:
-            raise InputError(f"say which kind to search with kind=: {', '.join(self.keys.kind_names)}")
-        return kind
 
     def _ranking_row(self, key: Hashable, kind: str | None) -> int:
         row = self.keys.row(key, prefer=kind)
