@@ -55,8 +55,8 @@ model.recommend(np.arange(rows), seen, N=10)
 report(seconds=time.perf_counter() - start)
 """
 LOOK_UP = """
-import graphembed as ge
-ge.load(args["path"])[args["key"]]
+from graphembed.loading import load
+load(args["path"])[args["key"]]
 report()
 """
 

@@ -91,6 +91,7 @@ def test_other_tools_files(tmp_path, name, data, keys):
         ("a.bin", b"\xba\x16\x4f\x2f\x0c", "fastText"),
         ("a.csv", b"source,target\n1,2\n", "expected the columns"),
         ("a.csv", b"key,kind,v0,v1\na,,1\n", "damaged"),
+        ("a.csv", b"key,v0\na,1\na,2\n", "several rows for the key 'a'"),
         ("a.npz", b"not an archive", "damaged"),
     ],
 )

@@ -22,6 +22,7 @@ def checksum(column: pa.Array | np.ndarray) -> int:
 
 def _parts(column: pa.Array | np.ndarray) -> Iterator[Any]:
     if isinstance(column, np.ndarray):
+        yield b"float" if column.size else b""
         yield from (np.ascontiguousarray(column[block], np.float32) for block in row_blocks(column))
         return
     if column.null_count:
@@ -43,6 +44,7 @@ def _parts(column: pa.Array | np.ndarray) -> Iterator[Any]:
     elif pa.types.is_boolean(kind):
         yield as_numpy(column)
     elif pa.types.is_primitive(kind) or pa.types.is_decimal(kind):
+        yield str(kind).encode()
         yield column.buffers()[1].slice(column.offset * kind.byte_width, len(column) * kind.byte_width)
     else:
         column = column.cast(pa.large_binary())

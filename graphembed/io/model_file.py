@@ -104,14 +104,14 @@ class _ModelFile:
             metadata = reader.schema.metadata or {}
             if HEADER not in metadata:
                 raise InputError(f"{self.name} is an Arrow file, but not a model that graphembed wrote")
+            if metadata[HEADER_CHECKSUM] != b"%d" % zlib.crc32(metadata[HEADER]):
+                raise ValueError("its settings fail their checksum")
             self.header = json.loads(metadata[HEADER])
             if (version := self.header["format_version"]) > FORMAT_VERSION:
                 raise InputError(
                     f"{self.name} has format version {version}, from a newer graphembed; "
                     f"this one reads up to version {FORMAT_VERSION}, so upgrade it"
                 )
-            if metadata[HEADER_CHECKSUM] != b"%d" % zlib.crc32(metadata[HEADER]):
-                raise ValueError("its settings fail their checksum")
             if sorted(reader.schema.names) != sorted(self.header["crc32"]) or reader.num_record_batches != 1:
                 raise ValueError("its columns are not those that were saved")
             self.batch = reader.get_batch(0)

@@ -110,7 +110,8 @@ def write_npz(path: Path, keys: Keys, vectors: np.ndarray) -> None:
 def read_npz(path: Source) -> Fields:
     name = input_name(path)
     faults = (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError, TokenError, SyntaxError, TypeError)
-    with open_input(path) as stream, damage_reported(name, *faults), np.lib.npyio.NpzFile(stream) as archive:
+    with open_input(path) as stream, damage_reported(name, *faults), np.lib.npyio.NpzFile(stream) as file:
+        archive = dict(file)
         labels, numbers = ("IDs", "data") if "IDs" in archive else ("keys", "vectors")  # the first are PecanPy's
         if labels not in archive or numbers not in archive:
             raise InputError(f"{name} must hold the arrays keys and vectors, not {', '.join(archive):.100}")

@@ -1,5 +1,6 @@
 """What the vector formats share: rules for keys, numbers as text, and the checks on what was read."""
 
+import errno
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -91,14 +92,14 @@ def distinct_names(keys: Keys, way_out: str = USE_MODEL_FILE) -> pa.Array:
 
 
 def keys_with_kinds(values: pa.Array, kinds: pa.Array | None) -> Keys:
-    coded = None if kinds is None else kinds.dictionary_encode()
+    coded = None if kinds is None else kinds.cast(pa.large_string()).dictionary_encode()
     if coded is None or coded.null_count or coded.dictionary.to_pylist() in ([], [""]):
         return Keys(values)
     return Keys(values, as_numpy(coded.indices), coded.dictionary.to_pylist())
 
 
-def vector_fields(name: str, keys: Keys, vectors: np.ndarray) -> Fields:
-    """Of a key that stands twice the first row is kept, as gensim keeps it. A row of zeros counts as untrained."""
+def vector_fields(name: str, keys: Keys, vectors: np.ndarray, *, first_wins: bool = False) -> Fields:
+    """A row of zeros counts as untrained. `first_wins` is gensim's rule for word2vec files that repeat a key."""
     if not vectors.size:
         raise InputError(f"{name} holds no vectors")
     if vectors.ndim != 2 or len(vectors) != len(keys):
@@ -108,6 +109,8 @@ def vector_fields(name: str, keys: Keys, vectors: np.ndarray) -> Fields:
         raise InputError(f"{name}: the vector of {keys[bad[0]]!r:.100} has a missing, infinite or enormous number")
     report = {}
     if len(repeats := repeated_rows(keys.names())):
+        if not first_wins:
+            raise InputError(f"{name} has several rows for the key {keys.name(repeats[0])!r:.100}; keep one of them")
         kept = np.delete(np.arange(len(keys)), repeats)
         keys, vectors, squares, report = keys.take(kept), vectors[kept], squares[kept], {"repeated_keys": len(repeats)}
     return {"keys": keys, "vectors": vectors, "trained": squares > 0, "report": report}
@@ -121,6 +124,6 @@ def damage_reported(name: str, *errors: type[BaseException]) -> Iterator[None]:
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError, *errors) as error:
-        if getattr(error, "errno", None):  # the system's failure, not the file's
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):  # the system's failure, not the file's
             raise
         raise InputError(f"{name} is cut off or damaged: {' '.join(str(error).split()):.200}") from None

@@ -70,7 +70,7 @@ def read_text(path: Source) -> Fields:
         _check_count(name, int(header[1]), len(vectors))
     elif dimensions <= 2 and (vectors == vectors.round()).all():
         raise InputError(f"{name} looks like an edge list, not like vectors; train on it with `graphembed nodes`")
-    return vector_fields(name, Keys(pa.concat_arrays(names)), vectors)
+    return vector_fields(name, Keys(pa.concat_arrays(names)), vectors, first_wins=True)
 
 
 def read_binary(path: Source) -> Fields:
@@ -85,7 +85,7 @@ def read_binary(path: Source) -> Fields:
             names.append(key)
             numbers += row
     _check_count(name, int(header[1]), len(names))
-    return vector_fields(name, Keys(names), np.frombuffer(numbers, "<f4").reshape(-1, int(header[2])))
+    return vector_fields(name, Keys(names), np.frombuffer(numbers, "<f4").reshape(-1, int(header[2])), first_wins=True)
 
 
 def _check_count(name: str, promised: int, found: int) -> None:
