@@ -1,9 +1,12 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pytest
+import scipy.sparse as sp
 from click.testing import CliRunner
 
 from graphembed.cli import main, results
@@ -76,6 +79,16 @@ def test_errors_are_one_line(line, message):
     result = run(line)
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert message in result.stderr
+
+
+def test_options_for_one_kind_of_model():
+    regions = {"region": pa.array(["north", "south", "north", None])}
+    replace(load("numbers.arrow"), settings={"recipe": "sessions"}, columns=regions).save("homes.arrow")
+    assert run("similar homes.arrow 7 --same-region").stdout == "7\t30\t0\n"
+    columns = {"popularity": np.float32([0, 0, 5, 6]), "links": sp.csr_array((4, 4))}
+    replace(load("shop.arrow"), settings={"recipe": "items"}, columns=columns).save("shop.arrow")
+    assert run("export shop.arrow -o served.npz --serving").exit_code == 0
+    assert load("served.npz")[["user:1", "item:1"]].tolist() == [[1, 0, 1], [3, 4, 5]]
 
 
 def test_ctrl_c(monkeypatch):

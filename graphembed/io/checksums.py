@@ -47,6 +47,7 @@ def _parts(column: pa.Array | np.ndarray) -> Iterator[Any]:
         yield str(kind).encode()
         yield column.buffers()[1].slice(column.offset * kind.byte_width, len(column) * kind.byte_width)
     else:
+        yield b"text" if "string" in str(kind) else b"bytes"
         column = column.cast(pa.large_binary())
         yield as_numpy(pc.binary_length(column))
         yield text_bytes(column)

@@ -1,0 +1,30 @@
+import networkx as nx
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+from graphembed.recipes.transformer import NodeTransformer
+
+GRAPH = nx.planted_partition_graph(2, 20, 0.6, 0.02, seed=0)
+
+
+def test_in_a_grid_search():
+    pipeline = make_pipeline(NodeTransformer(GRAPH, seed=0, workers=1), LogisticRegression())
+    search = GridSearchCV(pipeline, {"nodetransformer__q": [0.5, 2]}, cv=2, error_score="raise")
+    assert search.fit(list(GRAPH), [node // 20 for node in GRAPH]).best_score_ > 0.9
+
+
+def test_keys_tables_and_pairs():
+    transformer = NodeTransformer(GRAPH, seed=0, workers=1).fit()
+    expected = transformer.embedding_[[3, 1]]
+    for keys in ([3, 1], [[3], [1]], np.array([[3], [1]])):
+        assert np.array_equal(transformer.transform(keys), expected)
+    assert len(transformer.get_feature_names_out()) == expected.shape[1]
+    edges = clone(transformer).set_params(operator="hadamard")
+    with pytest.raises(NotFittedError):
+        edges.transform([(3, 1)])
+    assert np.array_equal(edges.fit_transform([(3, 1)]), [expected[0] * expected[1]])
