@@ -28,7 +28,7 @@ class Settings:
     cbow: bool = False
     sample: float | None = None
     learning_rate: float | None = None
-    rate_exponent: float = 0.75
+    rate_exponent: float = 0.4
     workers: int | None = None
     seed: int | None = None
     checkpoint: str | os.PathLike[str] | None = None

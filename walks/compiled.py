@@ -9,6 +9,7 @@ from typing import Any
 
 from numba import njit
 from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
 # Reassociation lets sums vectorise; NaN and infinity keep their meaning.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
@@ -45,3 +46,16 @@ def inlined(function: Callable[..., Any]) -> Any:
     """A part of a kernel. It allocates nothing, and Python cannot call it."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return njit(fastmath=FAST_MATH, error_model="numpy", forceinline=True, _nrt=False, **wrappers)(function)
+
+
+@intrinsic
+def choose(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no` for a condition that cannot be predicted, which LLVM would otherwise branch on."""
+    result = typing.unify_types(yes, no)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return result(condition, result, result), emit

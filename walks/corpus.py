@@ -45,8 +45,12 @@ class Corpus(ABC):
         """How often each row occurs in one epoch, as float64. It may be an estimate."""
 
     @abstractmethod
-    def identity(self) -> list[Any]:
-        """The arrays and numbers that settle every sequence, so that a checkpoint can recognise its corpus."""
+    def identity(self) -> dict[str, Any]:
+        """The options, and under "data" the arrays, by which a checkpoint recognises its corpus."""
+
+    def can_be_context(self) -> np.ndarray:
+        """For each row, whether it may be drawn as noise."""
+        return np.ones(len(self.keys), bool)
 
     def shuffled(self, start: int, stop: int, offset: int = 0) -> np.ndarray:
         """A stretch of an order that visits each part once. A stride near the golden section needs no memory."""

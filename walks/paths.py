@@ -69,8 +69,8 @@ class Paths(Corpus):
             counts += np.bincount(self.take(self.shuffled(start, min(start + step, self.parts))).rows, None, len(counts))
         return counts
 
-    def identity(self) -> list[Any]:
-        return [self.rows, self.offsets, self._repeats]
+    def identity(self) -> dict[str, Any]:
+        return {"data": [self.rows, self.offsets, self._repeats]}
 
     def to_graph(self, *, directed: bool = False) -> Graph:
         """The union of the path graphs. An edge's weight is how often its ends stand next to each other."""

@@ -1,7 +1,7 @@
 """Corpora of random walks, made on demand and never all in memory."""
 
 import threading
-from dataclasses import astuple
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -62,9 +62,9 @@ class RandomWalks(Corpus):
         thread_map(count, range(0, rounds * starts, size), workers)
         return counts * (self.options.num_walks / rounds)
 
-    def identity(self) -> list[Any]:
-        graph = self.graph
-        return [graph.indptr, graph.indices, graph.weights, self.starts, astuple(self.options)]
+    def identity(self) -> dict[str, Any]:
+        options = asdict(self.options) | {"metapath": list(self.options.metapath or ())}
+        return options | {"data": [self.graph.indptr, self.graph.indices, self.graph.weights]}
 
 
 class NeighbourSamples(RandomWalks):
@@ -74,6 +74,11 @@ class NeighbourSamples(RandomWalks):
 
     def __init__(self, graph: Graph, starts: np.ndarray, neighbours: int, seed: int | None) -> None:
         super().__init__(graph, WalkOptions(walk_length=neighbours + 1, num_walks=1), seed, starts)
+
+    def can_be_context(self) -> np.ndarray:
+        is_start = np.zeros(len(self.graph), bool)
+        is_start[self.starts] = True
+        return np.bincount(self.graph.indices[is_start.repeat(self.graph.degrees)], minlength=len(self.graph)) > 0
 
 
 def _edges(graph: Graph, biased: bool) -> Edges:

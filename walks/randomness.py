@@ -3,7 +3,7 @@
 import numpy as np
 from numba import float64, int64, uint64
 
-from walks.compiled import inlined, kernel
+from walks.compiled import choose, inlined, kernel
 
 
 @inlined
@@ -34,9 +34,9 @@ def fraction(bits: np.uint64) -> float:
 @inlined
 def draw_alias(table: np.ndarray, start: int, size: int, bits: np.uint64) -> int:
     """An index from `start` to `start + size`, as likely as its weight in that segment of an alias table."""
-    slot = start + below(bits, size)
-    stays = -int64((bits & uint64(0xFFFFFFFF)) < table[slot, 0])
-    return (slot & stays) | ((start + int64(table[slot, 1])) & ~stays)
+    slot = below(bits, size)
+    chance, other = table[uint64(start + slot), 0], table[uint64(start + slot), 1]
+    return start + choose(bits & uint64(0xFFFFFFFF) < chance, slot, int64(other))
 
 
 @kernel

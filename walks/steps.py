@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import int64, uint64
+from numba import uint64
 
-from walks.compiled import inlined, kernel
+from walks.compiled import choose, inlined, kernel
 from walks.randomness import below, draw_alias
 
 
@@ -30,6 +30,13 @@ class Rule(NamedTuple):
 
 
 @inlined
+def row(edges: Edges, node: int) -> tuple[int, int]:
+    """A node's first edge and its degree. Unsigned indices skip Numba's test for negative ones."""
+    start = edges.indptr[uint64(node)]
+    return start, edges.indptr[uint64(node) + uint64(1)] - start
+
+
+@inlined
 def draw_edge(edges: Edges, start: int, degree: int, bits: np.uint64) -> int:
     if len(edges.aliases):
         return draw_alias(edges.aliases, start, degree, bits)
@@ -44,12 +51,12 @@ def edge_weight(edges: Edges, edge: int) -> float:
 @inlined
 def weight_between(edges: Edges, source: int, target: int) -> float:
     """The weight of the edge source > target, or 0, by a binary search without branches."""
-    edge, size = edges.indptr[source], edges.indptr[source + 1] - edges.indptr[source]
+    edge, size = row(edges, source)
     if size == 0:
         return 0.0
     while size > 1:
         half = size >> 1
-        edge += half & -int64(edges.indices[uint64(edge + half)] <= target)
+        edge = choose(edges.indices[uint64(edge + half)] <= target, edge + half, edge)
         size -= half
     return edge_weight(edges, edge) * (edges.indices[edge] == target)
 
@@ -65,7 +72,7 @@ def sketch_slot(words: int, source: int, target: int) -> tuple[int, np.uint64]:
 @inlined
 def may_be_edge(edges: Edges, source: int, target: int) -> bool:
     word, mask = sketch_slot(len(edges.sketch), source, target)
-    return edges.sketch[word] & mask == mask
+    return edges.sketch[uint64(word)] & mask == mask
 
 
 @kernel

@@ -6,9 +6,9 @@ Each walk has its own random stream, so it does not depend on its batch or threa
 import numpy as np
 from numba import uint64
 
-from walks.compiled import inlined, kernel, lean_kernel
+from walks.compiled import choose, inlined, kernel, lean_kernel
 from walks.randomness import fraction, random_bits, stream
-from walks.steps import Edges, Rule, bias, draw_edge, edge_weight, may_be_edge, weight_between
+from walks.steps import Edges, Rule, bias, draw_edge, edge_weight, may_be_edge, row, weight_between
 
 BATCH = 64
 MIN_REJECTIONS = 8
@@ -27,9 +27,8 @@ def walk_plain(edges: Edges, seed: int, numbers: np.ndarray, walks: np.ndarray, 
             numbers[walk] = stream(seed, numbers[walk])
         for step in range(1, walks.shape[1]):
             for walk in range(uint64(first), uint64(min(first + BATCH, len(walks)))):
-                node = uint64(walks[walk, 0 if star else step - 1])
-                start = edges.indptr[node]
-                degree = edges.indptr[node + uint64(1)] - start
+                node = walks[walk, 0 if star else step - 1]
+                start, degree = row(edges, node)
                 if degree:
                     numbers[walk], bits = random_bits(uint64(numbers[walk]))
                     walks[walk, step] = edges.indices[uint64(draw_edge(edges, start, degree, bits))]
@@ -42,8 +41,7 @@ def walk_plain(edges: Edges, seed: int, numbers: np.ndarray, walks: np.ndarray, 
 def propose(edges: Edges, rule: Rule, walker: np.record) -> None:
     """Throw a dart under the envelope of all biases. The way back's excess over it has an area of its own."""
     node, envelope = walker.node, max(1.0, rule.away)
-    start = edges.indptr[node]
-    degree = edges.indptr[node + 1] - start
+    start, degree = row(edges, node)
     state, bits = random_bits(uint64(walker.state))
     walker.edge = draw_edge(edges, start, degree, bits)
     walker.state, bits = random_bits(state)
@@ -53,9 +51,9 @@ def propose(edges: Edges, rule: Rule, walker: np.record) -> None:
         excess = (rule.back - envelope) * back / (edges.strengths[node] if len(edges.strengths) else degree)
     walker.height = fraction(bits) * (envelope + excess) if degree > 1 else 0.0
     returns = walker.height >= envelope
-    walker.candidate = walker.previous if returns else edges.indices[walker.edge]
-    walker.edge = walker.arrival if returns else walker.edge
-    walker.height = 0.0 if returns else walker.height
+    walker.candidate = choose(returns, walker.previous, edges.indices[uint64(walker.edge)])
+    walker.edge = choose(returns, walker.arrival, walker.edge)
+    walker.height *= not returns
 
 
 @inlined
@@ -77,9 +75,9 @@ def judge(edges: Edges, rule: Rule, walkers: np.ndarray, active: int) -> None:
     for i in range(active):
         walker = walkers[i]
         returns, first = walker.candidate == walker.previous, walker.step == 1
-        walker.bias = np.inf if first else rule.back if returns else rule.away
+        walker.bias = np.inf if first else choose(returns, rule.back, rule.away)
         near = (rule.away != 1) & (walker.height >= min(1.0, rule.away)) & ~returns & ~first
-        walkers[doubts].doubtful = i
+        walkers[uint64(doubts)].doubtful = i
         doubts += (near & (special | may_be_edge(edges, walker.previous, walker.candidate))) | (len(rule.pattern) > 0)
     for i in range(doubts):
         walker = walkers[walkers[i].doubtful]
@@ -98,28 +96,26 @@ def walk_biased(
             walker.state, walker.walk, walker.step = stream(seed, numbers[started]), started, 1
             walker.previous, walker.node, walker.arrival, walker.rejections = node, node, 0, 0
             lengths[started] = 1
-            active += (edges.indptr[node + 1] > edges.indptr[node]) & (walks.shape[1] > 1)
+            active += (row(edges, node)[1] > 0) & (walks.shape[1] > 1)
             started += 1
         for i in range(active):
             propose(edges, rule, walkers[i])
         judge(edges, rule, walkers, active)
         for i in range(active - 1, -1, -1):
             walker = walkers[i]
-            degree = edges.indptr[walker.node + 1] - edges.indptr[walker.node]
             accepted, stuck = walker.height < walker.bias, False
             # Waiting for as many rejections as the scan costs keeps both hubs and extreme p and q linear.
-            if ~accepted & (walker.rejections >= max(MIN_REJECTIONS, degree)):
+            if walker.rejections >= MIN_REJECTIONS and not accepted and walker.rejections >= row(edges, walker.node)[1]:
                 walker.edge = scan_row(edges, rule, walker)
                 accepted, stuck = walker.edge >= 0, walker.edge < 0
                 walker.candidate = edges.indices[max(walker.edge, 0)]
-            walks[walker.walk, walker.step] = walker.candidate
-            moves = -np.int64(accepted)
-            walker.previous ^= (walker.previous ^ walker.node) & moves
-            walker.node ^= (walker.node ^ walker.candidate) & moves
-            walker.arrival ^= (walker.arrival ^ walker.edge) & moves
-            walker.rejections = (walker.rejections + 1) & ~moves
+            walks[uint64(walker.walk), uint64(walker.step)] = walker.candidate
+            walker.previous = choose(accepted, walker.node, walker.previous)
+            walker.node = choose(accepted, walker.candidate, walker.node)
+            walker.arrival = choose(accepted, walker.edge, walker.arrival)
+            walker.rejections = choose(accepted, 0, walker.rejections + 1)
             walker.step += accepted
-            if stuck | (walker.step == walks.shape[1]) | (edges.indptr[walker.node + 1] == edges.indptr[walker.node]):
+            if stuck | (walker.step == walks.shape[1]) | (row(edges, walker.node)[1] == 0):
                 lengths[walker.walk] = walker.step
                 active -= 1
                 walkers[i] = walkers[active]
@@ -127,5 +123,5 @@ def walk_biased(
 
 @kernel
 def count_visits(rows: np.ndarray, counts: np.ndarray) -> None:
-    for row in rows:
-        counts[row] += 1
+    for visited in rows:
+        counts[visited] += 1

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,14 @@ LARGEST_CHUNK_WORK = 1e9
 NOISE_REUSE = 2
 SOFTMAX_NOISE_REUSE = 4
 FAINT_GRADIENT = 0.02
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    """Go on from a model whose keys are the corpus's first rows."""
+
+    model: Any
+    pace: float  # its trained rows learn at this share of their usual rate
 
 
 def resolve_loss(settings: Settings) -> tuple[Negatives, list[Term]]:
@@ -58,13 +66,17 @@ def can_shard(settings: Settings) -> bool:
 
 
 class Job:
-    """`counts` are those of the corpus's epoch. `frequencies` set the noise, subsampling and each row's rate."""
+    """`counts` are those of an epoch. With a warm start's added, they set the noise, subsampling and rows' rates."""
 
     def __init__(
-        self, corpus: Corpus, settings: Settings, counts: np.ndarray, frequencies: np.ndarray, shards: int, seed: int
+        self, corpus: Corpus, settings: Settings, counts: np.ndarray, shards: int, seed: int, start: WarmStart | None = None
     ) -> None:
         self.corpus, self.settings, self.shards, self.seed = corpus, settings, shards, seed
-        self.counts, self.frequencies = counts, frequencies
+        self.start, self.frequencies, self.paired = start, counts.copy(), np.zeros(len(counts), bool)
+        frequencies = self.frequencies
+        if start:
+            frequencies[: len(start.model)] += start.model.counts
+            self.paired[: len(start.model)] = start.model.trained
         self.objective, self.terms = objective, terms = resolve_loss(settings)
         self.exact = isinstance(objective, Softmax)
         if self.exact and len(counts) > MAX_SOFTMAX_ROWS:
@@ -83,13 +95,12 @@ class Job:
         self.keep = (keep * 0xFFFFFFFF).astype(np.uint32)
         seen = shares * keep / (shares @ keep)
         self.scales = _row_scales(seen, settings.rate_exponent)
+        if start:
+            self.scales[: len(start.model)] *= np.where(start.model.trained, np.float32(start.pace), 1)
         self.shard_of = _deal(seen, shards)
-        self.noise_shares = np.where(present, frequencies, 1) ** objective.exponent * present
-        if corpus.stars:
-            self.noise_shares *= corpus.can_be_context()
+        self.noise_shares = np.where(present, frequencies, 1) ** objective.exponent * (present & corpus.can_be_context())
         self.noise_shares /= self.noise_shares.sum()
         self.aliases = alias_table(self.noise_shares.astype(np.float32), np.array([0, len(counts)]))
-        self.paired = np.zeros(len(counts), bool)
 
         length = counts.sum() / corpus.parts
         self.window = math.ceil(length) if corpus.stars else settings.window_size
@@ -146,7 +157,7 @@ class Job:
 
     def _noise(self, centres: int, seed: int) -> Lists:
         if self.exact:
-            rows = np.arange(len(self.counts), dtype=np.int32)
+            rows = np.arange(len(self.frequencies), dtype=np.int32)
         else:
             fresh = self.rule.met / (SOFTMAX_NOISE_REUSE if self.rule.by_softmax else NOISE_REUSE)
             rows = draw_noise(self.aliases, int(centres / TILE * fresh) + self.shards * (self.rule.met + NOISE_RING), seed)

@@ -15,6 +15,7 @@ from graphembed.engine.rows import (
     TILE,
     add_row,
     add_to_rows,
+    blend_row,
     combine_rows,
     copy_row,
     dot_rows,
@@ -34,6 +35,9 @@ LONGEST_CENTRE = 16.0
 NOISE_RING = 24
 # The loss is measured on about this many tiles of each block.
 MEASURED_TILES = 24
+MEAN_CENTRE, MEAN_NOISE = 0, 1
+# Running means take a sample from one tile in MEAN_EVERY, and remember about MEAN_MEMORY samples.
+MEAN_EVERY, MEAN_MEMORY = 4, 50
 
 
 class Tables(NamedTuple):
@@ -62,6 +66,7 @@ class Scratch(NamedTuple):
     members: Slots  # CBOW's window
     tile: np.ndarray
     change: np.ndarray
+    means: np.ndarray  # rows MEAN_CENTRE and MEAN_NOISE
     cursors: np.ndarray  # one for each further term
 
 
@@ -78,19 +83,37 @@ def score(tables: Tables, rule: Rule, slots: Slots, tile: np.ndarray, main: int,
 
 
 @inlined
-def move_contexts(tables: Tables, rule: Rule, scratch: Scratch, main: int, count: int, rate: float) -> None:
-    """Step the rows met, and leave the centres' own step in `scratch.change`."""
+def move_contexts(
+    tables: Tables, rule: Rule, scratch: Scratch, positives: int, main: int, count: int, rate: float, usual: Vector
+) -> None:
+    """Step the rows met, and leave the centres' own step in `scratch.change`.
+
+    `usual` is the push that an average negative gives. That part of each push comes from the mean row in place of the
+    one drawn: the same in expectation, and it removes most of the variance of having few, heavy negatives.
+    """
     slots = scratch.slots
     rates = minimum(STEP_LIMIT / maximum(absolute_sums(slots, count), 1e-9), rate)
+    if len(tables.biases):
+        for j in range(main):
+            row = slots.rows[j]
+            tables.biases[row] += total(load(slots.steps, TILE * j, TILE) * rates) * tables.context_scales[row]
+    usual = minimum(usual, STEP_LIMIT / (rates * max(1, main - positives)))
+    for j in range(positives, main):
+        store(slots.steps, TILE * j, load(slots.steps, TILE * j, TILE) + usual)
     for j in range(count):
         step = load(slots.steps, TILE * j, TILE) * rates
         store(slots.steps, TILE * j, step)
         store(slots.scores, TILE * j, step * item(tables.context_scales, item(slots.rows, j)))
     combine_rows(scratch.change, tables.contexts, slots.rows, count, slots.steps)
     add_to_rows(scratch.tile, tables.contexts, slots.rows, count, slots.scores)
-    if len(tables.biases):
-        for j in range(main):
-            tables.biases[slots.rows[j]] += total(load(slots.scores, TILE * j, TILE))
+    if not rule.by_softmax:
+        push = usual * rates
+        store(slots.steps, 0, push * (positives - main))
+        for lane in range(TILE):
+            add_row(scratch.change, lane, scratch.means, MEAN_NOISE, item(slots.steps, lane))
+        for j in range(positives, main):
+            row = item(slots.rows, j)
+            add_row(tables.contexts, row, scratch.means, MEAN_CENTRE, -total(push) * item(tables.context_scales, row))
     if rule.temperature:
         for j in range(count):
             set_length(tables.contexts, slots.rows[j], squared_length(tables.contexts, slots.rows[j]), 1.0)
@@ -145,6 +168,7 @@ def train_block(
     noise_weight = float32(rule.weight * rule.negatives * (noise_end - noise_start) / len(noise.rows) / max(met, 1))
     noise_pace, noise_fetched = (noise_end - noise_start) / max(end_tile - first_tile, 1), noise_start
     state = stream(seed, input_shard * shards + context_shard)
+    samples, mean_chance, mean_owed = 0, float32(0), float32(0)
     measure_in, measure_every = 0, (end_tile - first_tile) // MEASURED_TILES
 
     for tile in range(first_tile, end_tile):
@@ -198,7 +222,16 @@ def train_block(
         if rule.faint:
             count = drop_faint(slots, count, rule.faint)
 
-        move_contexts(tables, rule, scratch, main, count, rate)
+        drawn_push = -total(load(slots.steps, TILE * positives, TILE))
+        move_contexts(tables, rule, scratch, positives, main, count, rate, owed * (noise_weight * mean_chance))
+        if (tile - first_tile) % MEAN_EVERY == 0 and not rule.by_softmax and met and total(owed) * noise_weight > 0:
+            samples = min(samples + 1, MEAN_MEMORY)
+            mean_chance += (drawn_push / (total(owed) * noise_weight) - mean_chance) / float32(samples)
+            mean_owed += (total(owed) - mean_owed) / float32(samples)
+            store(slots.steps, 0, owed / (mean_owed * samples))
+            for lane in range(TILE):
+                blend_row(scratch.means, MEAN_CENTRE, scratch.tile, lane, 1.0 if samples == 1 else slots.steps[lane])
+            blend_row(scratch.means, MEAN_NOISE, tables.contexts, slots.rows[positives], float32(1 / samples))
         if rule.cbow:
             move_window(tables, scratch, members)
         for lane in range(TILE):

@@ -80,6 +80,14 @@ def add_row(target: np.ndarray, to_row: int, source: np.ndarray, row: int, facto
 
 
 @inlined
+def blend_row(target: np.ndarray, to_row: int, source: np.ndarray, row: int, share: float) -> None:
+    width = source.shape[1]
+    for column in range(0, width, BLOCK):
+        y = load(target, to_row * width + column, BLOCK)
+        store(target, to_row * width + column, y + float32(share) * (load(source, row * width + column, BLOCK) - y))
+
+
+@inlined
 def squared_length(table: np.ndarray, row: int) -> float:
     width, squares = table.shape[1], full(0.0, BLOCK)
     for column in range(0, width, BLOCK):

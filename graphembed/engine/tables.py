@@ -1,16 +1,23 @@
-"""The two tables: their memory and their first values."""
+"""The two tables: their memory, their first values, and the model that holds them."""
+
+from typing import Any
 
 import numpy as np
 
+from graphembed.embedding import Embedding
 from graphembed.engine.job import Job
 from graphembed.engine.kernel import Tables
 from graphembed.engine.objectives import NCE
 from graphembed.engine.rows import BLOCK, CACHE_LINE_FLOATS
+from graphembed.memory import available_memory
+from graphembed.settings import Settings
 from walks.compiled import kernel
+from walks.errors import InputError
 from walks.randomness import fraction, random_bits, stream
 
-# Input rows start this long. word2vec's start is 16 times shorter, and spends its first steps on growing.
-START_LENGTH = 0.4
+# Input rows start this long: shorter ones spend the run on growing, and longer ones never lose their noise.
+START_LENGTH = 0.1
+COPIED_ROWS = 65_536
 
 
 def padded(dimensions: int) -> int:
@@ -43,7 +50,7 @@ def log_noise(job: Job) -> np.ndarray:
 
 
 def new_tables(job: Job, rows: np.ndarray) -> Tables:
-    """Untrained tables for these rows of the job."""
+    """Tables for these rows of the job, in ascending order: random, or as in its warm start."""
     dimensions = job.settings.dimensions
     inputs, contexts = (aligned_zeros(len(rows), padded(dimensions)) for _ in range(2))
     fill_random(inputs, rows, dimensions, 1.0 if job.rule.temperature else START_LENGTH, job.seed - 1)
@@ -51,4 +58,56 @@ def new_tables(job: Job, rows: np.ndarray) -> Tables:
         contexts[:] = inputs
     # NCE starts by predicting the noise distribution itself.
     biases = np.full(len(rows) if isinstance(job.objective, NCE) else 0, -np.log(job.objective.k), np.float32)
+    if job.start:
+        model = job.start.model
+        known = np.flatnonzero(model.trained[rows[rows < len(model)]])
+        for block in np.array_split(known, len(known) // COPIED_ROWS + 1):
+            inputs[block, :dimensions] = model.input_vectors[rows[block]]
+            contexts[block, :dimensions] = model.context_vectors[rows[block]]
+        if len(biases):
+            biases[known] = model.columns["bias"][rows[known]] - log_noise(job)[rows[known]]
     return Tables(inputs, job.scales[rows], contexts, job.scales[rows], biases)
+
+
+def saved_tables(job: Job, model: Embedding) -> Tables:
+    """A checkpoint's tables, bit for bit."""
+    inputs, contexts = (aligned_zeros(len(model), padded(model.dimensions)) for _ in range(2))
+    inputs[:, : model.dimensions], contexts[:, : model.dimensions] = model.input_vectors, model.context_vectors
+    return Tables(inputs, job.scales, contexts, job.scales, np.array(model.columns.get("score_offset", []), np.float32))
+
+
+def recorded_settings(job: Job) -> dict[str, Any]:
+    """The settings in force, as a model keeps them."""
+    settings, objective = job.settings, job.objective
+    return {name: getattr(settings, name) for name in ("dimensions", "window_size", "epochs", "cbow", "seed")} | {
+        "loss": objective.name,
+        "negative": objective.k,
+        "noise_exponent": objective.exponent,
+        "temperature": job.rule.temperature or None,
+        "sample": float(job.sample),
+        "learning_rate": job.learning_rate,
+        "rate_exponent": settings.rate_exponent,
+    }
+
+
+def as_model(job: Job, tables: Tables) -> Embedding:
+    dimensions = job.settings.dimensions
+    return Embedding(
+        job.corpus.keys,
+        np.zeros((len(tables.inputs), dimensions), np.float32),
+        counts=job.frequencies.round().astype(np.int64),
+        trained=job.paired,
+        input_vectors=tables.inputs[:, :dimensions],
+        context_vectors=tables.contexts[:, :dimensions],
+        settings=recorded_settings(job),
+        columns={"bias": tables.biases + log_noise(job)} if len(tables.biases) else {},
+    )
+
+
+def check_memory(rows: int, settings: Settings) -> None:
+    needed, free = 4 * rows * (2 * padded(settings.dimensions) + settings.dimensions), available_memory()
+    if settings.ray is None and needed > free:
+        raise InputError(
+            f"three tables of {rows:,} rows and {settings.dimensions} dimensions need {needed / 1e9:.1f} GB, and this "
+            f"process may take {free / 1e9:.1f} GB more; use fewer dimensions, or --ray on a cluster"
+        )
