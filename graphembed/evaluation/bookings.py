@@ -1,0 +1,175 @@
+"""The rank of the booked listing, after the offline test of Grbovic and Cheng (KDD 2018)."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+import graphembed
+from graphembed.console import Console
+from graphembed.embedding import Embedding
+from graphembed.evaluation import defaults
+from graphembed.evaluation.common import (
+    Scores,
+    as_model,
+    generator,
+    numbered_lines,
+    options_for,
+    rows_in,
+    two_parts,
+    units,
+    vectors_at,
+)
+from graphembed.io.events import read_sessions
+from graphembed.io.sessions import Sessions
+from graphembed.io.streams import Source, input_name
+from walks.errors import InputError, check_count, check_number
+from walks.keys import Keys
+
+Case = tuple[np.ndarray, np.ndarray]  # rows of the clicks, and of the candidates with the booked one first
+TEST_FILE = "test.jsonl"
+MAX_CANDIDATES = 10_000
+CLICKS_AT_ONCE = 1024
+
+
+def evaluate_bookings(
+    log: Any,
+    *,
+    held_out: float = defaults.HELD_OUT,
+    candidates: int = defaults.CANDIDATES,
+    seed: int = defaults.SEED,
+    verbose: bool = False,
+    **options: Any,
+) -> Scores:
+    """Hold out booked sessions, train on the rest, and rank each booking among unclicked listings of its region.
+
+    Only listings that have a vector take part. `log` and `options` are as for `embed_sessions`.
+    """
+    check_count("candidates", candidates, 2, MAX_CANDIDATES)
+    sessions = read_sessions(log, **options_for(read_sessions, options))
+    Console(verbose).say(f"{sessions.summary()}; holding bookings out and training on the rest")
+    train, test = split_sessions(sessions, held_out=held_out, seed=seed)
+    model = graphembed.embed_sessions(train, seed=seed, verbose=verbose, **options)
+    rows = rows_in(model, sessions.keys, "log's items")
+    cases = list(_drawn_cases(model, rows, test, candidates, generator(seed)))
+    if not cases:
+        raise InputError(
+            "no held-out session has a booking, a click and a rival that training has met; add more events"
+        )
+    met = rows[train.rows]
+    return _scores(model, cases, np.bincount(met[met >= 0], minlength=len(model))) | {
+        "left_out": len(test) - len(cases)
+    }
+
+
+def score_bookings(model: Any, test: Source) -> Scores:
+    """Score on lines like `{"clicks": [...], "candidates": [booked, ...]}`, in a file or in a folder's test.jsonl.
+
+    A listing that the model lacks has a vector of zeros, and ties count against the booked one.
+    """
+    model = as_model(model)
+    lists = list(_read_lists(Path(test, TEST_FILE) if Path(test).is_dir() else test))
+    rows = rows_in(model, Keys([key for keys in lists for key in keys]), "test's listings")
+    parts = np.split(rows, np.cumsum([len(keys) for keys in lists])[:-1])
+    missing = {key for keys, part in zip(lists, parts, strict=True) for key in np.array(keys, object)[part < 0]}
+    cases = [case for case in zip(parts[::2], parts[1::2], strict=True) if len(case[0])]
+    if not cases:
+        raise InputError(f"{input_name(test)} holds no clicks")
+    return _scores(model, cases, model.counts) | {"missing": len(missing)}
+
+
+def split_sessions(
+    sessions: Sessions, *, held_out: float = defaults.HELD_OUT, seed: int = defaults.SEED
+) -> tuple[Sessions, Sessions]:
+    """Training sessions, and a share of those where a click comes before a booking."""
+    check_number("held_out", held_out, 0.0001, 0.99)
+    usable = np.flatnonzero((sessions.booked >= 0) & (np.diff(sessions.offsets) > 1))
+    if len(usable) < 2:
+        raise InputError(
+            f"{len(usable)} sessions have a click and then a booking; name the bookings' event with --book"
+        )
+    hidden = np.zeros(len(sessions), bool)
+    hidden[usable[two_parts(len(usable), seed, held_out)[0]]] = True
+    return _select(sessions, ~hidden), _select(sessions, hidden)
+
+
+def _select(sessions: Sessions, mask: np.ndarray) -> Sessions:
+    def chosen(rows: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        lengths = np.diff(offsets)
+        return rows[np.repeat(mask, lengths)], np.append(0, lengths[mask].cumsum())
+
+    rows, offsets = chosen(sessions.rows, sessions.offsets)
+    skipped, skipped_offsets = chosen(sessions.skipped_rows, sessions.skipped_offsets)
+    skips: dict[str, Any] = {"skipped_rows": skipped, "skipped_offsets": skipped_offsets}
+    return replace(sessions, rows=rows, offsets=offsets, booked=sessions.booked[mask], layout="", **skips)
+
+
+def _drawn_cases(
+    model: Embedding, rows: np.ndarray, test: Sessions, candidates: int, rng: np.random.Generator
+) -> Iterator[Case]:
+    usable = np.ones(len(model), bool) if model.trained is None else model.trained
+    regions = np.zeros(len(model), int)
+    if "region" in model.columns:
+        regions = pc.fill_null(model.columns["region"].dictionary_encode().indices, -1).to_numpy() + 1
+    members = np.flatnonzero(usable)[np.argsort(regions[usable], kind="stable")]
+    bounds = np.searchsorted(regions[members], np.arange(regions.max() + 2))
+    rows = np.where(usable[rows], rows, -1)
+    for visit in np.split(rows[test.rows], test.offsets[1:-1]):
+        booked = visit[-1]
+        clicks = visit[(visit >= 0) & (visit != booked)]  # a click on the booked listing would give it away
+        if booked < 0 or not len(clicks):
+            continue
+        pool = members[bounds[regions[booked]] : bounds[regions[booked] + 1]]
+        drawn = rng.choice(pool, min(len(pool), candidates + len(visit)), replace=False)
+        if len(rivals := drawn[~np.isin(drawn, visit)][: candidates - 1]):
+            yield clicks, np.append(booked, rivals)
+
+
+def _read_lists(path: Source) -> Iterable[list[str]]:
+    """Each line's clicks, then its candidates."""
+    number = 0
+    for number, line in numbered_lines(path):
+        try:
+            case = json.loads(line)
+            lists = case["clicks"], case["candidates"]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            lists = None, None
+        if not all(isinstance(keys, list) for keys in lists) or not 2 <= len(lists[1]) <= MAX_CANDIDATES:
+            raise InputError(
+                f'{input_name(path)}, line {number}: expected {{"clicks": [...], "candidates": [booked, ...]}} '
+                f"with 2 to {MAX_CANDIDATES:,} candidates"
+            )
+        yield from (list(map(str, keys)) for keys in lists)
+    if not number:
+        raise InputError(f"{input_name(path)} is empty")
+
+
+def _scores(model: Embedding, cases: list[Case], counts: np.ndarray | None) -> Scores:
+    total = 0
+    for clicks, candidates in cases:
+        rivals = units(vectors_at(model, candidates))
+        for start in range(0, len(clicks), CLICKS_AT_ONCE):
+            cosines = units(vectors_at(model, clicks[start : start + CLICKS_AT_ONCE])) @ rivals.T
+            total += int(np.count_nonzero(cosines >= cosines[:, :1]))
+    weights = [len(clicks) for clicks, _ in cases]
+
+    def by_count(counts: np.ndarray) -> float:
+        """Ties are broken by chance here, so equal counts give a random order."""
+        rivals = (counts[candidates] - counts[candidates[0]] for _, candidates in cases)
+        return float(np.average([(np.sign(gaps).sum() + len(gaps) + 1) / 2 for gaps in rivals], weights=weights))
+
+    chance = by_count(np.zeros(len(model) + 1))
+    baseline = {"name": "random order", "mean_rank": chance}
+    if counts is not None:
+        baseline = {"name": "most popular listings", "mean_rank": by_count(np.append(counts, 0))}
+    return {
+        "mean_rank": total / sum(weights),
+        "baseline": baseline,
+        "random_rank": chance,
+        "sessions": len(cases),
+        "clicks": sum(weights),
+    }

@@ -1,0 +1,111 @@
+"""What the protocols share."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from graphembed.embedding import Embedding
+from graphembed.io.streams import Source, is_path, line_blocks
+from graphembed.loading import load
+from graphembed.search import inverse_norms
+from walks.errors import InputError, check_count
+from walks.keys import Keys
+
+Scores = dict[str, Any]
+MEAN_LENGTH = 2.5
+
+
+def as_model(model: Any) -> Embedding:
+    if not is_path(model) and not isinstance(model, Embedding):
+        raise InputError(f"expected a path or an Embedding(keys, vectors), not this {type(model).__name__}")
+    return load(model) if is_path(model) else model
+
+
+def rows_in(model: Embedding, keys: Keys, what: str, kind: str | None = None) -> np.ndarray:
+    """The model's row for each key, or -1. Keys are matched as text."""
+    rows = model.keys.find_text(keys, kind)
+    if rows.max(initial=-1) < 0:
+        raise InputError(f"the model has none of the {what}, such as {keys[0]!r}; it has {model.keys.name(0)!r}")
+    return rows
+
+
+def vectors_at(model: Embedding, rows: np.ndarray) -> np.ndarray:
+    """Row -1 gives zeros."""
+    vectors = model.vectors[rows]
+    vectors[rows < 0] = 0
+    return vectors
+
+
+def units(vectors: np.ndarray) -> np.ndarray:
+    return vectors * inverse_norms(vectors)[:, None]
+
+
+def common_scale(vectors: np.ndarray) -> float:
+    """The factor that gives every tool's vectors one mean length, so that a classifier penalises them alike."""
+    length = float(np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64)).mean())
+    if not 0 < length < np.inf:
+        raise InputError("the vectors are all zero, or hold a value that is not finite")
+    return MEAN_LENGTH / length
+
+
+def generator(seed: int) -> np.random.Generator:
+    check_count("seed", seed, 0, 2**63 - 1)
+    return np.random.default_rng(seed)
+
+
+def two_parts(count: int, seed: int, share: float = 0.5) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers below `count`, shuffled and cut so that the first part has `share` of them and neither is empty."""
+    order = generator(seed).permutation(count)
+    cut = min(int(np.ceil(round(count * share, 6))), count - 1)
+    return order[:cut], order[cut:]
+
+
+def pair_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One integer for each pair of rows, which sorts as the pairs do."""
+    return first.astype(np.int64) << 32 | second
+
+
+def pair_rows(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return (codes >> 32).astype(np.int32), (codes & 0xFFFFFFFF).astype(np.int32)
+
+
+def places_in(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Where each value stands in an ascending array, or -1."""
+    if not len(ordered):
+        return np.full(len(values), -1)
+    places = np.searchsorted(ordered, values)
+    return np.where(ordered.take(places, mode="clip") == values, places, -1)
+
+
+def options_for(reader: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Take the reader's own options out of `options`, which leaves those for training."""
+    return {name: options.pop(name) for name in inspect.signature(reader).parameters if name in options}
+
+
+def refuse_unused(options: dict[str, Any], reason: str) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"--{name.replace('_', '-')} does not apply when {reason}")
+
+
+def numbered_lines(path: Source) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, trimmed."""
+    for first, block in line_blocks(path):
+        for number, line in enumerate(block.decode().split("\n"), first):
+            if line.strip():
+                yield number, line.strip()
+
+
+@contextmanager
+def quiet_fits() -> Iterator[None]:
+    """The protocols fix the number of iterations, and a rare label may be absent from a training part."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "Label .* is present in all training examples")
+        yield

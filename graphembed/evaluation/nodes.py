@@ -1,0 +1,124 @@
+"""Node classification, as in the DeepWalk and node2vec papers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.multiclass import OneVsRestClassifier
+from threadpoolctl import threadpool_limits
+
+from graphembed.evaluation import defaults
+from graphembed.evaluation.common import Scores, as_model, common_scale, quiet_fits, two_parts
+from graphembed.io.labels import read_labels
+from walks.errors import InputError, check_count, check_number
+from walks.keys import Keys
+from walks.threads import available_cores, thread_map
+
+MAX_LABELS = 1000
+FEWEST_NODES = 4
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The labelled nodes that have a row, in the order of their keys, so that splits are the same for every tool."""
+
+    rows: np.ndarray
+    truth: np.ndarray  # bool, nodes by labels
+    missing: int
+
+
+def labelled_nodes(keys: Keys, labels: Any, *, kind: str | None = None, **columns: Any) -> Labelled:
+    owners, names = read_labels(labels, **columns)
+    owners, owner_of = _sorted_distinct(owners)
+    rows = keys.find_text(owners, kind)
+    found = rows >= 0
+    if found.sum() < FEWEST_NODES:
+        raise InputError(
+            f"only {found.sum()} of the {len(owners):,} labelled keys are nodes, and {FEWEST_NODES} are needed; "
+            f"the labels have keys like {owners[0].as_py()!r}, and the nodes like {keys.name(0)!r}"
+        )
+    kept = found[owner_of]
+    names, name_of = _sorted_distinct(names.filter(pa.array(kept)))
+    if len(names) < 2:
+        raise InputError(f"every node has the label {names[0].as_py()!r}; choose another column with --label")
+    if len(names) > MAX_LABELS or len(names) == len(name_of):
+        fault = f"the limit is {MAX_LABELS:,}" if len(names) > MAX_LABELS else "no two nodes share one"
+        raise InputError(f"there are {len(names):,} labels, and {fault}; choose a column of classes with --label")
+    truth = np.zeros((found.sum(), len(names)), bool)
+    truth[(found.cumsum() - 1)[owner_of[kept]], name_of] = True
+    return Labelled(rows[found], truth, int((~found).sum()))
+
+
+def evaluate_nodes(
+    model: Any,
+    labels: Any,
+    *,
+    splits: int = defaults.SPLITS,
+    train_share: float = defaults.TRAIN_SHARE,
+    seed: int = defaults.SEED,
+    kind: str | None = None,
+    **columns: Any,
+) -> Scores:
+    """Micro and macro F1 of a logistic regression for each label: the mean over random splits, and their spread.
+
+    A test node with k labels is given its k likeliest. `labels` and `columns` are as for `read_labels`.
+    """
+    check_count("splits", splits, 1, 1000)
+    check_number("train_share", train_share, 0.001, 0.999)
+    model = as_model(model)
+    nodes = labelled_nodes(model.keys, labels, kind=kind, **columns)
+    features = features_of(model.vectors, nodes)
+    parts = [two_parts(len(features), seed + split, train_share) for split in range(splits)]
+    with quiet_fits(), threadpool_limits(1):
+        scores = thread_map(lambda part: classify(features, nodes.truth, *part), parts, available_cores())
+    commonest = [guess_commonest(nodes.truth, *part) for part in parts]
+    spread = {f"{name}_sd": float(np.std([one[name] for one in scores], ddof=1)) for name in scores[0] if splits > 1}
+    return {
+        **_mean(scores),
+        **spread,
+        "baseline": {"name": "commonest labels", **_mean(commonest)},
+        "nodes": len(features),
+        "missing": nodes.missing,
+        "labels": nodes.truth.shape[1],
+        "splits": splits,
+    }
+
+
+def features_of(vectors: np.ndarray, nodes: Labelled) -> np.ndarray:
+    features = vectors[nodes.rows]
+    return features * common_scale(features)
+
+
+def classify(features: np.ndarray, truth: np.ndarray, train: np.ndarray, test: np.ndarray) -> Scores:
+    classifier = OneVsRestClassifier(LogisticRegression(max_iter=200)).fit(features[train], truth[train])
+    return _f1(truth[test], classifier.predict_proba(features[test]))
+
+
+def guess_commonest(truth: np.ndarray, train: np.ndarray, test: np.ndarray) -> Scores:
+    return _f1(truth[test], np.tile(truth[train].mean(axis=0), (len(test), 1)))
+
+
+def likeliest(truth: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """For each node, as many of its likeliest labels as it really has."""
+    guesses = np.empty_like(truth)
+    wanted = np.arange(truth.shape[1]) < truth.sum(axis=1)[:, None]
+    np.put_along_axis(guesses, np.argsort(-odds, axis=1, kind="stable"), wanted, axis=1)
+    return guesses
+
+
+def _f1(truth: np.ndarray, odds: np.ndarray) -> Scores:
+    guesses = likeliest(truth, odds)
+    return {f"{way}_f1": float(f1_score(truth, guesses, average=way, zero_division=0)) for way in ("micro", "macro")}
+
+
+def _mean(scores: list[Scores]) -> Scores:
+    return {name: float(np.mean([one[name] for one in scores])) for name in scores[0]}
+
+
+def _sorted_distinct(texts: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    distinct = pc.unique(texts).sort()
+    return distinct, pc.index_in(texts, distinct).to_numpy()

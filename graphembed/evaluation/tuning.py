@@ -1,0 +1,185 @@
+"""The search over p, q and the window."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import numpy as np
+from scipy.stats import norm, rankdata
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, cross_val_predict
+from threadpoolctl import threadpool_limits
+
+import graphembed
+from graphembed.console import Console
+from graphembed.embedding import Embedding
+from graphembed.evaluation import defaults, links, nodes
+from graphembed.evaluation.common import Scores, common_scale, options_for, quiet_fits, two_parts
+from graphembed.evaluation.link_split import split_links
+from graphembed.io.graphs import read_graph
+from graphembed.settings import Settings
+from walks.errors import InputError
+from walks.graph import Graph
+from walks.options import WalkOptions
+from walks.threads import available_cores, thread_map
+
+FOLDS = 5
+MOST_CASES = 40_000  # that a setting is scored on
+FALSE_ALARMS = 0.05  # the chance, over the whole search, of calling noise a difference
+
+Values = float | Iterable[float] | None
+
+
+class _Labels:
+    """Half the labelled nodes choose the setting, and the other half report on it."""
+
+    metric = "micro_f1"
+
+    def __init__(self, graph: Graph, labels: Any, seed: int) -> None:
+        self.graph, self.nodes = graph, nodes.labelled_nodes(graph.keys, labels)
+        self.choosing, self.reporting = two_parts(len(self.nodes.rows), seed)
+
+    def case_scores(self, model: Embedding) -> np.ndarray:
+        """One number for each node, whose mean is the micro F1."""
+        cases = self.choosing[:MOST_CASES]
+        truth = self.nodes.truth[cases]
+        odds = _cross_fitted(nodes.features_of(model.vectors, self.nodes)[cases], truth)
+        return _ratio_terms((nodes.likeliest(truth, odds) & truth).sum(axis=1), truth.sum(axis=1))
+
+    def report(self, model: Embedding) -> Scores:
+        features = nodes.features_of(model.vectors, self.nodes)
+        return nodes.classify(features, self.nodes.truth, self.choosing, self.reporting)
+
+    def baseline(self) -> Scores:
+        return {"name": "commonest labels", **nodes.guess_commonest(self.nodes.truth, self.choosing, self.reporting)}
+
+
+class _Links:
+    """Half the hidden edges and non-edges choose the setting, and the other half report on it."""
+
+    metric = "auc"
+
+    def __init__(self, graph: Graph, seed: int) -> None:
+        self.split = split_links(graph, seed=seed)
+        self.graph = self.split.train
+        self.choosing, self.reporting = links.halves(self.split.linked, seed)
+
+    def case_scores(self, model: Embedding) -> np.ndarray:
+        """One number for each pair, whose mean is the AUC and whose spread gives DeLong's error for it."""
+        cases = self.choosing[:MOST_CASES]
+        linked = self.split.linked[cases]
+        odds = _cross_fitted(links.pair_features(model, self.split.pairs[cases], common_scale(model.vectors)), linked)
+        ranks, terms = rankdata(odds), np.empty(len(cases))
+        for side, sign in ((linked, 1), (~linked, -1)):
+            placed = 0.5 + sign * ((ranks[side] - rankdata(odds[side])) / (~side).sum() - 0.5)
+            terms[side] = placed.mean() + (placed - placed.mean()) / side.mean()
+        return terms
+
+    def report(self, model: Embedding) -> Scores:
+        return links.predict_links(model, self.split.pairs, self.split.linked, self.choosing, self.reporting)
+
+    def baseline(self) -> Scores:
+        return {"name": "common neighbours", **links.guess_by_neighbours(self.split, self.reporting)}
+
+
+def tune(
+    edges: Any,
+    *,
+    labels: Any = None,
+    p: Values = None,
+    q: Values = None,
+    window_size: Values = None,
+    seed: int = defaults.SEED,
+    verbose: bool = False,
+    **options: Any,
+) -> tuple[Embedding, Scores]:
+    """The best model for the labels, or for link prediction without them, and a report of the search.
+
+    Every p is tried with every q at the first window, and then the other windows with the best pair. The search starts
+    from the default values where they are listed. `edges` and `options` are as for `embed_nodes`.
+    """
+    ps, qs = _values("p", p, defaults.P_AND_Q, WalkOptions), _values("q", q, defaults.P_AND_Q, WalkOptions)
+    windows = _values("window_size", window_size, (Settings.window_size, *defaults.OTHER_WINDOWS), Settings)
+    console = Console(verbose)
+    graph = read_graph(edges, **options_for(read_graph, options))
+    console.say(graph.summary())
+    task = _Links(graph, seed) if labels is None else _Labels(graph, labels, seed)
+    total = len(ps) * len(qs) + len(windows) - 1
+    trials: list[Scores] = []
+    cases: list[np.ndarray] = []
+    models: dict[int, Embedding] = {}  # the first and the best so far
+
+    def attempt(**setting: Any) -> None:
+        model = graphembed.embed_nodes(task.graph, seed=seed, **setting, **options)
+        cases.append(task.case_scores(model))
+        trials.append({**setting, "score": float(cases[-1].mean())})
+        if _best(trials) == len(trials) - 1:
+            for beaten in models.keys() - {0}:
+                del models[beaten]
+            models[len(trials) - 1] = model
+        console.say(f"{len(trials)}/{total}  {described(setting)}: {trials[-1]['score']:.4f}")
+
+    for each_p, each_q in product(ps, qs):
+        attempt(p=each_p, q=each_q, window_size=windows[0])
+    for window in windows[1:]:
+        attempt(**_setting(trials[_best(trials)]) | {"window_size": window})
+
+    best = _best(trials)
+    for trial, scores in zip(trials, cases, strict=True):
+        trial["noise"] = _noise(cases[best] - scores, len(trials))
+        trial["within_noise"] = trials[best]["score"] - trial["score"] <= trial["noise"]
+    with quiet_fits(), threadpool_limits(1):
+        finals = dict(zip(models, thread_map(task.report, models.values(), available_cores()), strict=True))
+    report = {
+        "task": "links" if labels is None else "nodes",
+        "metric": task.metric,
+        "best": _setting(trials[best]),
+        **finals[best],
+        "start": _setting(trials[0]) | finals[0],
+        "within_noise": trials[0]["within_noise"],
+        "baseline": task.baseline(),
+        "trials": trials,
+    }
+    if labels is None:
+        console.say(f"training on every edge with {described(report['best'])}")
+        return graphembed.embed_nodes(graph, seed=seed, **report["best"], **options), report
+    return models[best], report
+
+
+def described(setting: Scores) -> str:
+    return f"p {setting['p']:g}, q {setting['q']:g}, window {setting['window_size']}"
+
+
+def _values(name: str, given: Values, usual: Iterable[float], group: Any) -> list[Any]:
+    """The distinct values to try, each checked, with the default first."""
+    values = list(dict.fromkeys(usual if given is None else given if isinstance(given, Iterable) else [given]))
+    if not values:
+        raise InputError(f"{name} needs at least one value")
+    for value in values:
+        group(**{name: value})
+    return sorted(np.array(values).tolist(), key=lambda value: value != getattr(group, name))
+
+
+def _setting(trial: Scores) -> Scores:
+    return {name: trial[name] for name in ("p", "q", "window_size")}
+
+
+def _best(trials: list[Scores]) -> int:
+    return int(np.argmax([trial["score"] for trial in trials]))
+
+
+def _cross_fitted(features: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Ridge regression fits all labels in one solve, where the report's logistic regression iterates on each."""
+    return cross_val_predict(Ridge(), features, truth.astype(np.float32), cv=KFold(min(FOLDS, len(truth))))
+
+
+def _ratio_terms(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+    """Numbers with the mean of sum(above) / sum(below), and a spread that gives that ratio's error."""
+    ratio = above.sum() / below.sum()
+    return ratio + (above - ratio * below) / below.mean()
+
+
+def _noise(gaps: np.ndarray, trials: int) -> float:
+    """The mean gap that chance explains. The best was chosen after the fact, so every pair of trials counts."""
+    comparisons = max(trials * (trials - 1), 2)
+    return float(norm.isf(FALSE_ALARMS / comparisons) * gaps.std(ddof=1) / np.sqrt(len(gaps)))

@@ -1,0 +1,129 @@
+"""Which keys a map shows, where, and in which colour."""
+
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import normalize
+
+from graphembed.embedding import Embedding
+from graphembed.io.labels import read_labels
+from graphembed.plotting import PALETTE
+from walks.errors import InputError
+
+GREY = "#c0c0c0"
+LONGEST_TEXT = 60
+FEWEST_FOR_TSNE = 10
+PERPLEXITY = 30
+STEPS = 500
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    keys: list[str]
+    places: np.ndarray  # x and y for each key
+    groups: list[list[str]]  # each key's labels, or its kind, region or cluster
+    found: list[int]  # the points to name
+    title: str
+    notice: str
+
+    def layers(self) -> list[tuple[str, str, np.ndarray]]:
+        """The name, colour and points of the largest groups, then the rest. A key joins the largest of its groups."""
+        sizes = Counter(name for names in self.groups for name in names)
+        rank = {name: at for at, (name, _) in enumerate(sizes.most_common(len(PALETTE)))}
+        layer_of = np.array([min((rank.get(name, len(rank)) for name in names), default=-1) for names in self.groups])
+        layers = [(shortened(name), PALETTE[at], layer_of == at) for name, at in rank.items()]
+        layers += [("(others)", "#808080", layer_of == len(rank)), ("(none)", GREY, layer_of < 0)]
+        return [(name, colour, np.flatnonzero(members)) for name, colour, members in layers if members.any()]
+
+    @property
+    def dot_size(self) -> float:
+        """A diameter in pixels that shrinks as the map fills."""
+        return float(np.clip(350 / np.sqrt(len(self.keys)), 2.5, 11))
+
+
+def shortened(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= LONGEST_TEXT else text[: LONGEST_TEXT - 3] + "..."
+
+
+def sample(model: Embedding, kind: str | None, found: list[int], size: int, seed: int) -> tuple[np.ndarray, str]:
+    """The ascending rows to show, and a line that says what they are."""
+    wanted = model.keys.is_kind(kind)
+    shown = wanted & (True if model.trained is None else model.trained)
+    for row in found:
+        if not shown[row]:
+            raise InputError(f"{model.keys.name(row)!r} is untrained, so it has no place on the map")
+    rows, untrained = np.flatnonzero(shown), int((wanted & ~shown).sum())
+    if len(rows) < 2:
+        raise InputError(f"a map needs two trained keys, and there are {len(rows)}")
+    notice = f"{len(rows):,} keys"
+    if len(rows) > size:
+        if model.settings.get("recipe") == "words" and model.counts is not None:
+            how, order = "the commonest", np.argsort(-model.counts[rows], kind="stable")
+        else:
+            how, order = "at random", np.random.default_rng(seed).permutation(len(rows))
+        named = np.unique(np.array(found, int))
+        others = rows[order][~np.isin(rows[order], named)]
+        rows = np.union1d(named, others[: max(size - len(named), 0)])
+        notice = f"A sample of {len(rows):,} of the {notice} ({how}); --max-points shows more, and --find adds a key"
+    return rows, notice + f"; {untrained:,} untrained left out" * (untrained > 0)
+
+
+def groups(
+    model: Embedding, rows: np.ndarray, labels: Any, color: str | None, clusters: int, seed: int
+) -> list[list[str]]:
+    keys = model.keys.take(rows)
+    kinds, regions = [keys.kind_of(at) for at in range(len(keys))], model.columns.get("region")
+    possible = {
+        "label": labels is not None,
+        "kind": len(set(kinds)) > 1,
+        "region": regions is not None,
+        "cluster": True,
+    }
+    color = color or next(name for name in possible if possible[name])
+    if (color == "label") != possible["label"]:
+        raise InputError("--color label and --labels FILE go together")
+    if color == "label":
+        return _labels(model, rows, labels)
+    if color == "cluster":
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal vectors
+            fit = KMeans(min(clusters, len(rows)), n_init=3, random_state=seed).fit(normalize(model.vectors[rows]))
+        by_size = np.argsort(np.argsort(-np.bincount(fit.labels_), kind="stable"))
+        return [[f"cluster {number + 1}"] for number in by_size[fit.labels_]]
+    if (keys.kinds if color == "kind" else regions) is None:
+        raise InputError(f"the model has no {color}s to colour by; try --color cluster")
+    names = kinds if color == "kind" else model.columns["region"].take(rows).to_pylist()
+    return [[name] if name else [] for name in names]
+
+
+def project(vectors: np.ndarray, projection: str, seed: int) -> np.ndarray:
+    """Directions are mapped and lengths are not, since `similar` goes by cosine."""
+    points = np.pad(normalize(vectors), ((0, 0), (0, max(2 - vectors.shape[1], 0))))
+    if not np.ptp(points, axis=0).any():
+        return np.zeros((len(points), 2), np.float32)
+    if projection == "pca" or len(points) < FEWEST_FOR_TSNE:
+        return PCA(2, random_state=seed).fit_transform(points)
+    perplexity = min(PERPLEXITY, len(points) / 4)
+    return TSNE(perplexity=perplexity, max_iter=STEPS, random_state=seed).fit_transform(points)
+
+
+def _labels(model: Embedding, rows: np.ndarray, labels: Any) -> list[list[str]]:
+    owners, names = read_labels(labels)
+    kinds = [name for name in model.keys.kind_names if model.keys.is_kind(name)[rows].any()]
+    owned = model.keys.find_text(owners, kinds[0] if len(kinds) == 1 else None)
+    if owned.max() < 0:
+        raise InputError(
+            f"the model has none of the labelled keys, such as {owners[0].as_py()!r}; it has {model.keys.name(0)!r}"
+        )
+    shown = np.isin(owned, rows)
+    listed: list[list[str]] = [[] for _ in rows]
+    for at, name in dict.fromkeys(zip(rows.searchsorted(owned[shown]), names.filter(shown).to_pylist(), strict=True)):
+        listed[at].append(name)
+    return listed

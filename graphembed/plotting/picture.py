@@ -1,0 +1,49 @@
+"""The map as a Matplotlib figure."""
+
+from typing import Any
+
+from graphembed.plotting.layout import Map, shortened
+
+MOST_NAMED = 100  # on a map this small, each key is named where there is room
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def draw(chart: Map) -> Any:
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(10, 6.5), dpi=110)
+    FigureCanvasAgg(figure)
+    axes = figure.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    axes.set_aspect("equal", "datalim")
+    layers = chart.layers()
+    area = (0.75 * chart.dot_size) ** 2
+    x, y = chart.places.T
+    dots = [axes.scatter(x[at], y[at], s=area, color=colour, alpha=0.85, lw=0) for _, colour, at in layers]
+    legend = axes.legend(dots, ["?"] * len(dots), loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    for dot, entry, (name, _, _) in zip(legend.legend_handles, legend.get_texts(), layers, strict=True):
+        dot.set(sizes=[50])  # type: ignore[union-attr]
+        entry.set(text=name, **AS_TEXT)
+    axes.set_title(chart.title, **AS_TEXT)
+    axes.text(0, -0.02, chart.notice, transform=axes.transAxes, color="#555555", size=8, va="top", **AS_TEXT)
+    axes.autoscale_view()
+    axes.apply_aspect()
+    _name_points(axes, chart)
+    return figure
+
+
+def _name_points(axes: Any, chart: Map) -> None:
+    boxed = {"bbox": {"facecolor": "white", "pad": 2}, "arrowprops": {"arrowstyle": "-"}, "xytext": (14, 14)}
+    plain = {"size": 8, "va": "center", "xytext": (6, 0)}
+    others = [at for at in range(len(chart.keys)) if at not in chart.found] if len(chart.keys) <= MOST_NAMED else []
+    taken: list[Any] = []
+    for at in [*chart.found, *others]:
+        style = boxed if at in chart.found else plain
+        name = axes.annotate(
+            shortened(chart.keys[at]), chart.places[at], textcoords="offset points", **style, **AS_TEXT
+        )
+        if at in chart.found or not name.get_window_extent().count_overlaps(taken):
+            taken.append(name.get_window_extent())
+        else:
+            name.remove()
