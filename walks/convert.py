@@ -17,7 +17,7 @@ from walks.keys import Keys
 from walks.numbering import number_keys
 
 WEIGHT_ATTRIBUTES = ("weight", "Weight", "WEIGHT", "weights", "value")
-TIMES_HINT = "pass --unweighted to ignore them, or --weighted if they are weights"
+TIMES_HINT = "pass --unweighted to ignore them, or {} if they are weights"
 
 
 def looks_like_times(values: np.ndarray) -> bool:
@@ -25,7 +25,7 @@ def looks_like_times(values: np.ndarray) -> bool:
     sample = values[:: max(1, len(values) // 10_000)]
     years, dates = (sample >= 1900) & (sample <= 2100), (sample >= 19000101) & (sample <= 21001231)
     calendar = (sample == np.round(sample)).all() and (dates.all() or years.all())
-    return bool(len(sample) and (calendar or np.mean(sample >= 1e8) > 0.5))
+    return bool(len(sample) and (calendar or np.mean((sample >= 1e8) & (sample < 1e19)) > 0.5))
 
 
 def as_graph(data: Any, *, directed: bool | None = None, weighted: bool | None = None, weight: Any = None) -> Graph:
@@ -36,7 +36,12 @@ def as_graph(data: Any, *, directed: bool | None = None, weighted: bool | None =
     if isinstance(data, Mapping):
         import networkx
 
-        data = networkx.Graph(data) if not directed else networkx.DiGraph(data)
+        try:
+            data = networkx.DiGraph(data) if directed else networkx.Graph(data)
+        except (TypeError, networkx.NetworkXError):
+            raise InputError(
+                "a dictionary must hold each node's neighbours, or the columns source and target"
+            ) from None
     if hasattr(data, "is_multigraph"):
         return from_networkx(data, directed=directed, weighted=weighted, weight=weight)
     if hasattr(data, "get_edgelist"):
@@ -240,6 +245,6 @@ def _listed(
     weighted: bool | None,
 ) -> Graph:
     if weighted is None and third is not None and looks_like_times(third):
-        raise InputError(f"the edges' third values look like times; {TIMES_HINT}")
+        raise InputError(f"the edges' third values look like times; {TIMES_HINT.format('--weighted')}")
     graph = Graph.from_edges(keys, sources, targets, None if weighted is False else third, directed=bool(directed))
     return _converted(graph, None, weighted)

@@ -1,4 +1,4 @@
-"""Whole columns as numbers or as rows of keys."""
+"""Whole columns as numbers."""
 
 from collections.abc import Callable
 
@@ -9,10 +9,7 @@ import pyarrow.compute as pc
 from graphembed.io.layout import MISSING
 from walks.buffers import as_numpy, text_array
 from walks.errors import InputError
-from walks.numbering import as_integers, number_keys
 
-MANY_CELLS = 3_000_000  # from here on the compiled vocabulary repays its start-up
-SLICE = 1 << 17
 _SPACES = r" '\x{a0}\x{202f}"  # that may stand between thousands
 
 
@@ -59,23 +56,3 @@ def _may_group_with_points(column: pa.ChunkedArray) -> bool:
     if not pc.any(pointed).as_py() or pc.all(pointed).as_py():
         return False
     return bool(pc.all(pc.match_substring_regex(column, r"^[^.]*$|^[-+]?[1-9]\d{0,2}(\.\d{3})+$")).as_py())
-
-
-def number_cells(columns: list[pa.ChunkedArray]) -> tuple[pa.Array, list[np.ndarray]]:
-    """As `number_keys`, for columns with no empty cell. It empties the list, so that text is freed once numbered."""
-    count, cells = len(columns), sum(map(len, columns))
-    if cells < MANY_CELLS or as_integers(columns[0][:SLICE].chunks) is not None:
-        return number_keys(columns)
-    from graphembed.io.text.words import Vocabulary
-
-    chunks = [chunk for column in columns for chunk in column.chunks][::-1]
-    columns.clear()
-    vocabulary, rows, start = Vocabulary(), np.empty(cells, np.int32), 0
-    while chunks:
-        chunk = chunks.pop()
-        for first in range(0, len(chunk), SLICE):
-            part = chunk[first : first + SLICE].cast(pa.large_string())
-            rows[start : (start := start + len(part))] = vocabulary.add(part)
-        if len(chunks) % 16 == 0:
-            pa.default_memory_pool().release_unused()
-    return vocabulary.words(), np.split(rows, count)

@@ -22,6 +22,7 @@ from walks.buffers import as_arrow, text_array
 from walks.errors import InputError
 
 Lines = range | np.ndarray
+SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?])$"
 PADDING = " \t\n\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
@@ -115,7 +116,7 @@ class TextTable:
                     cells = without_trailing([cell.strip() for cell in cells])
                     if len(cells) > width and COMMENT.match(cells[width]):
                         cells = cells[:width]
-                    if not cells or (marked and len(cells) != width):
+                    if not cells or (marked and len(cells) != width and (spaced or not 1 < len(cells) < width)):
                         continue
                     if len(cells) > width or (spaced and len(cells) < width):
                         raise self._ragged(line, len(cells))
@@ -145,13 +146,16 @@ class TextTable:
         marked = np.isin(lines, self.marked)
         if not marked.any() or self._marked_rows_are_data(table, marked):
             return table.columns, self.lines
-        return table.filter(~marked).columns, [lines[~marked]]
+        return table.filter(as_arrow(~marked)).columns, [lines[~marked]]
 
     def _marked_rows_are_data(self, table: pa.Table, marked: np.ndarray) -> bool:
         doubtful, others = table.filter(marked), table.filter(~marked)
         marker = doubtful[0][0].as_py()[0]
         if not len(others) or any(pc.any(pc.starts_with(column, marker)).as_py() for column in table.columns[1:]):
             return True
+        if (broken := flat(pc.match_substring_regex(doubtful[0], SPREADSHEET_ERROR))).any():
+            line, cell = self.marked[broken.argmax()], doubtful[0][int(broken.argmax())]
+            raise InputError(f"{self.name}, line {line}: {cell} is a spreadsheet's error; correct or remove the row")
         if pc.all(pc.utf8_is_digit(others[0])).as_py():
             return False
         unmarked = pc.utf8_ltrim(doubtful[0], "".join(MARKERS))

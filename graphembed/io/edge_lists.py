@@ -16,16 +16,22 @@ from walks.errors import InputError
 from walks.graph import WEIGHT_HINT, Graph, check_weights
 from walks.keys import Keys
 
-SOURCE = Role(
-    "source",
-    "source src from source_node from_node start_node source_name node1 node_a node_from vertex1 id1 start head "
-    "subject origin sender follower parent",
-)
-TARGET = Role(
-    "target",
-    "target dst to target_node to_node end_node target_name node2 node_b node_to vertex2 id2 end tail "
-    "object destination dest tgt receiver recipient followee child",
-)
+# The usual names of the two ends, best first. They count in pairs: beside `node1, node2`, a `source` is a citation.
+END_NAMES = [
+    (
+        "source src from source_node from_node start_node source_name node_from origin",
+        "target dst to target_node to_node end_node target_name node_to destination dest tgt",
+    ),
+    ("node1 node_a vertex1 id1", "node2 node_b vertex2 id2"),
+    ("sender", "receiver recipient"),
+    ("follower", "followee followed"),
+    ("parent", "child"),
+    ("head", "tail"),
+    ("subject", "object"),
+    ("start", "end"),
+]
+SOURCE = Role("source", " ".join(names for names, _ in END_NAMES))
+TARGET = Role("target", " ".join(names for _, names in END_NAMES))
 WEIGHT = Role("weight", "weight weights edge_weight")
 DIRECTION = Role("direction", "type direction")
 USER_NAMES = {"user", "customer", "member"}
@@ -58,14 +64,14 @@ def read_edge_list(
         if role.choice is not None:
             table.find(role)
     weight_at, one_way = table.find(weight_role), _gephi_directions(table)
-    if table.names and len(table.unused) > 2 and plain(table.names[0]) in EDGE_NUMBER_NAMES:
-        _require_named(table, ends)
-    source_at, target_at = table.require(*ends)
+    source_at, target_at = _find_ends(table, source, target)
     weights = _weights(table, weight_at, weighted, konect)
     keys, (sources, targets) = table.keys(source_at, target_at, last_use=True)
 
-    if table.layout and table.names is None and header is None:
+    if table.layout and header is None and table.names is None:
         _check_first_row(table, keys, sources, targets)
+    elif table.layout and header is None and source is None and target is None:
+        _check_header(table, (source_at, target_at), keys)
     if konect and konect[1] == "bip":
         keys, sources, targets = _two_sides(keys, sources, targets)
     elif table.names and source is None and target is None:
@@ -84,10 +90,15 @@ def read_edge_list(
     return replace(Graph.from_edges(keys, sources, targets, weights, directed=directed), reading=reading)
 
 
-def _require_named(table: Table, ends: tuple[Role, Role]) -> None:
-    """Under `id,a,b` the first column may number the edges, so order cannot decide."""
-    if any(table.find(role) is None for role in ends):
-        raise InputError(f"{table.name}: choose columns with --source and --target; {table.listing()}")
+def _find_ends(table: Table, source: Choice, target: Choice) -> list[int]:
+    names = [plain(name) for name in table.names or []]
+    pairs = [(Role("source", first, source), Role("target", second, target)) for first, second in END_NAMES]
+    if len(table.unused) > 3 and not any("_id" in name.lower() for name in table.names or [] if plain(name) == "start"):
+        pairs.pop()  # `start` and `end` are then times, unless spelled as Neo4j's ids
+    ends = max(pairs, key=lambda pair: sum(not set(role.names).isdisjoint(names) for role in pair))
+    if names and len(table.unused) > 2 and names[0] in EDGE_NUMBER_NAMES:  # so order cannot decide
+        return table.require(*ends, spare=0)
+    return table.require(*ends)
 
 
 def _gephi_directions(table: Table) -> np.ndarray | None:
@@ -117,7 +128,9 @@ def _weights(table: Table, at: int | None, weighted: bool | None, konect: re.Mat
         at = table.take(WEIGHT, unused[0])
     weights = table.numbers(at, hint=WEIGHT_HINT)
     if guessed and not weighted and not konect and looks_like_times(weights):
-        raise InputError(f"{table.name}: {table.label(at)} seems to hold times; {TIMES_HINT}, or --weight {at + 1}")
+        raise InputError(
+            f"{table.name}: {table.label(at)} seems to hold times; {TIMES_HINT.format(f'--weight {at + 1}')}"
+        )
     check_weights(weights, lambda row, complaint: table.bad_cell(row, at, complaint))
     return weights
 
@@ -134,6 +147,15 @@ def _check_first_row(table: Table, keys: Keys, sources: np.ndarray, targets: np.
     if apart[0] and apart.sum() <= 1 + len(apart) // 100:
         doubt = f"{first[0]!r} and {first[1]!r} occur nowhere else and may be column names"
         raise table.error(0, f"{doubt}; pass --header or --no-header")
+
+
+def _check_header(table: Table, places: tuple[int, int], keys: Keys) -> None:
+    """In a graph of words, the first edge can pass for a header."""
+    names = [name for at, name in enumerate(table.names or []) if at in places]
+    usual = all(plain(name) in SOURCE.names + TARGET.names for name in names)
+    if not usual and len(table.columns) == 2 and (keyed := [name for name in names if name in keys]):
+        doubt = f"{keyed[0]!r} in the first row is also a key, so that row may be an edge"
+        raise InputError(f"{table.name}: {doubt}; pass --header or --no-header")
 
 
 def _check_one_kind(

@@ -52,7 +52,10 @@ def _matrix_market(path: Source) -> tuple[Any, Any]:
 
     content = b"".join(block for _, block in line_blocks(path))
     with _parsing(path, "Matrix Market"):
-        entries = mminfo(io.BytesIO(content))[2]
+        try:
+            entries = mminfo(io.BytesIO(content))[2]
+        except ValueError as error:
+            raise ValueError(f"its banner or size line (rows, columns, entries) is missing or wrong: {error}") from None
         if entries > len(content):
             raise ValueError(f"its size line promises {entries:,} entries, and it has {len(content):,} bytes")
         return mmread(io.BytesIO(content), spmatrix=False), 1

@@ -74,6 +74,13 @@ def _is_table(data: Any, source: Choice) -> bool:
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         return True
     if isinstance(data, Mapping):  # of columns, rather than of each node's neighbours
-        columns = len({len(value) if hasattr(value, "__len__") else -1 for value in data.values()}) == 1
-        return source is not None or (columns and plain(str(next(iter(data)))) in SOURCE.names)
+        lengths = {len(value) if hasattr(value, "__len__") else 0 for value in data.values()}
+        named = source is not None or any(plain(str(name)) in SOURCE.names for name in data)
+        if len(lengths) > 1 or any(isinstance(value, Mapping) for value in data.values()):
+            return source is not None
+        if not named and len(data) in (2, 3) and min(lengths) > 2:
+            raise InputError(
+                "the dictionary may hold columns or neighbours; pass source= and target=, or a NetworkX graph"
+            )
+        return named
     return is_path(data) or is_frame(data)

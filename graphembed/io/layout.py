@@ -109,35 +109,45 @@ def _header_evidence(row: list[str], below: list[list[str]], known: set[str]) ->
         return 2
     if named >= 2 and (not recurring or not any(char.isdigit() for char in "".join(row))):
         return 2
-    if recurring or has_numbers:
+    if recurring or has_numbers or any(cell.startswith(MARKERS) for cell in row[1:]):
         return 0
     paired = len(row) > 1 and re.fullmatch(r"(\w{3,})[1a] \1[2b]", " ".join(map(plain, row[:2]))) is not None
     return int(above_numbers or named > 0 or (paired and not any(cell[:3] == row[0][:3] for cell in shapes)))
 
 
-def _find_start(rows: list[list[str]], gaps: list[bool], spaced: bool, known: set[str]) -> tuple[int, bool]:
+def _find_start(
+    rows: list[list[str]], gaps: list[bool], spaced: bool, known: set[str], header: bool | None
+) -> tuple[int, bool]:
     """How many rows are titles, and whether a header follows them. `gaps` marks the rows below an empty line."""
     usual = Counter(map(len, reversed(rows))).most_common(1)[0][0]
-
-    def fits(row: list[str]) -> bool:
-        return len(row) == usual or (not spaced and len(row) > usual)
-
-    found = None
+    fits = [len(row) == usual or (not spaced and len(row) > usual) for row in rows]
+    first, likely = fits.index(True), None
     for at, row in enumerate(rows[:TITLE_ROWS]):
-        if not fits(row):
-            continue
-        evidence = _header_evidence(row, rows[at + 1 :], known)
-        set_apart = gaps[at] or not any(map(fits, rows[:at]))
-        if evidence == 2 and (set_apart or at == 1):
+        evidence = _header_evidence(row, rows[at + 1 :], known) if fits[at] and header is not False else 0
+        if evidence == 2 and (at in (first, 1) or gaps[at]):
             return at, True
-        if evidence and found is None and (set_apart or _numeric_columns(rows[at + 1 :]) >= {0, 1}):
-            found = at
-    if found is not None and not any(is_number(row[0]) for row in rows[:found]):
-        return found, True
-    titles = next(at for at, row in enumerate(rows) if fits(row))
-    if titles and 0 in _numeric_columns(rows[titles:]) and not any(is_number(row[0]) for row in rows[:titles]):
-        return titles, False
-    return 0, _header_evidence(rows[0], rows[1:], known) == 2
+        if evidence and likely is None and (at == first or _ends_text(rows, at)):
+            likely = at
+    if any(is_number(row[0]) for row in rows[: first if likely is None else likely]):
+        return 0, bool(header)
+    if likely is not None:
+        return likely, True
+    if first and header is not False and _header_evidence(rows[0], rows[1:], known) == 2 and not spaced:
+        return 0, True  # with fewer names than the rows have cells
+    return first if header or 0 in _numeric_columns(rows[first:]) else 0, bool(header)
+
+
+def _ends_text(rows: list[list[str]], at: int) -> bool:
+    """Whether only numbers follow this row, which shares no word with those above."""
+    shared = set(rows[at]) & {cell for row in rows[:at] for cell in row}
+    return not shared and len(rows) > 2 * at + 1 and _numeric_columns(rows[at + 1 :]) >= {0, 1}
+
+
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """R's write.table numbers the rows in a column that the header leaves out."""
+    return len(rows) > 1 and all(
+        row[0] == str(at) and len(row) == len(rows[0]) + 1 for at, row in enumerate(rows) if at
+    )
 
 
 def detect_layout(lines: list[str], known: set[str], header: bool | None, delimiter: str | None) -> Layout | None:
@@ -155,17 +165,13 @@ def detect_layout(lines: list[str], known: set[str], header: bool | None, delimi
         return Layout(" ", 3, ["source", "target", "weight"], first, lines[:first], networkx=True)
     separator = _choose_separator(sample) if delimiter is None else parse_delimiter(delimiter)
     rows = [split_line(line, separator) or [""] for line in sample]
+    if header is not False and sample[0].startswith('"') and _has_row_names(rows):
+        return Layout(separator, len(rows[1]), ["", *rows[0]], places[0] + 1, [])
     gaps = [at > 0 and not lines[at - 1].strip(" \t,;") for at in places]
-    titles, has_header = _find_start(rows, gaps, separator == " ", known)
-    if header is False:
-        titles = 0
-    has_header = has_header if header is None else header
+    titles, has_header = _find_start(rows, gaps, separator == " ", known, header)
     comments = [line for line in lines[: places[titles]] if line.lstrip().startswith(MARKERS)]
     if has_header and not (comments and header and _commented_names(comments[-1], separator, len(rows[0]), known)):
-        names = rows[titles]
-        if len(rows) > titles + 1 and all(len(row) == len(names) + 1 for row in rows[titles + 1 :]):
-            names = ["", *names] if [row[0] for row in rows[titles + 1 :][:2]] == ["1", "2"] else names  # R's row names
-        return Layout(separator, len(names), names, places[titles] + 1, comments, titles)
+        return Layout(separator, len(rows[titles]), rows[titles], places[titles] + 1, comments, titles)
     widths = Counter(map(len, rows[titles:]))
     width = widths.most_common(1)[0][0]
     commented = _commented_names(comments[-1], separator, width, known) if comments and header is not False else None

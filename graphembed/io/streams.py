@@ -19,6 +19,7 @@ from graphembed.io.limits import MAX_LINE_LENGTH
 from walks.errors import InputError
 
 Source = str | os.PathLike[str]
+NOT_TEXT_HINT = "save it as UTF-8, or give a binary or compressed file its usual suffix"
 BLOCK_LENGTH = 1 << 21
 
 
@@ -98,7 +99,7 @@ def line_blocks(path: Source, longest: int = MAX_LINE_LENGTH) -> Iterator[tuple[
                     binary = len(encoded := block[: error.start].encode())
                 if binary >= 0:
                     line += encoded.count(b"\n", 0, binary)
-                    raise InputError(f"{input_name(path)}, line {line}: not UTF-8 text; save the file as UTF-8")
+                    raise InputError(f"{input_name(path)}, line {line}: not UTF-8 text; {NOT_TEXT_HINT}")
                 yield line, encoded
                 line += encoded.count(b"\n")
         finally:

@@ -17,7 +17,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphembed.io.cells import flat, number_cells, parse_numbers
+from graphembed.io.cells import flat, parse_numbers
 from graphembed.io.columns import COMMON_NAMES, Role, plain
 from graphembed.io.delimited import Lines, read_delimited
 from graphembed.io.frames import TYPED_SUFFIXES, frame_columns, read_typed
@@ -28,6 +28,7 @@ from walks.buffers import as_numpy
 from walks.errors import InputError
 from walks.graph import counted
 from walks.keys import Keys
+from walks.numbering import number_keys
 
 INDEX_NAMES = ("", "unnamed0", "index", "indexlevel0")
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
@@ -166,7 +167,7 @@ class Table:
             columns = [column.cast(pa.string()) for column in columns]
         for at in places if last_use else ():
             self.columns[at] = pa.chunked_array([pa.nulls(len(self))])
-        keys, rows = number_cells(columns)
+        keys, rows = number_keys(columns)
         if self.layout and (broken := as_numpy(pc.match_substring(keys, "\n"))).any():
             row = np.any([broken[part] for part in rows], axis=0).argmax()
             raise self.error(int(row), "a key runs over several lines; close its quote, or double it inside quotes")
