@@ -8,8 +8,24 @@ from typing import Any
 
 _HOMES = {
     "graphembed.embedding": ["Embedding"],
+    "graphembed.engine.objectives": ["NCE", "Negatives", "SampledSoftmax", "Softmax"],
+    "graphembed.engine.terms": ["CustomTerm", "ExplicitNegatives", "GlobalContext", "GroupNegatives"],
+    "graphembed.engine.training": ["train"],
+    "graphembed.io.graphs": ["read_graph"],
+    "graphembed.io.text": ["read_text"],
+    "graphembed.listings": ["Listings"],
+    "graphembed.loading": ["load"],
+    "graphembed.recipes.items": ["embed_items"],
+    "graphembed.recipes.nodes": ["embed_nodes", "random_walks"],
+    "graphembed.recipes.sessions": ["embed_sessions"],
+    "graphembed.recipes.transformer": ["NodeTransformer"],
+    "graphembed.recipes.update": ["update"],
+    "graphembed.recipes.words": ["embed_words"],
+    "graphembed.recommender": ["Recommender"],
     "walks.errors": ["InputError", "UnknownKeyError"],
     "walks.graph": ["Graph"],
+    "walks.keys": ["Keys"],
+    "walks.paths": ["path_walks"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from importlib import import_module
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from walks.errors import InputError, check_count
 from walks.keys import Keys
 
 RESULTS_AT_ONCE = 2**18
+Model = TypeVar("Model", bound="Embedding")
 
 
 @deferrable("vectors", "input_vectors", "context_vectors", "columns")
@@ -170,6 +171,10 @@ class Embedding:
         from graphembed.io.output import write_output
 
         write_output(path, self, replace_spaces)
+
+    def as_type(self, subclass: type[Model]) -> Model:
+        """The same data, with a subclass's methods."""
+        return subclass(*self.__reduce__()[1])
 
     def update(self, data: Any, **options: Any) -> Any:
         """A new model that has also learnt from the data. See `graphembed.update`."""

@@ -52,7 +52,9 @@ class Paths(Corpus):
         return len(self) if self._sequence_of is None else len(self._sequence_of)
 
     def take(self, parts: np.ndarray, epoch: int = 0) -> Chunk:
-        sequences, skipped = (parts, 0) if self._sequence_of is None else (self._sequence_of[parts], self._skipped[parts])
+        sequences, skipped = (
+            (parts, 0) if self._sequence_of is None else (self._sequence_of[parts], self._skipped[parts])
+        )
         starts = self.offsets[sequences] + skipped
         lengths = np.minimum(self.offsets[sequences + 1] - starts, LONGEST_PART)
         offsets = np.concatenate([[0], lengths.cumsum()])
@@ -66,7 +68,9 @@ class Paths(Corpus):
         counts = np.zeros(len(self.keys))
         step = max(1, COUNTING_BLOCK * self.parts // max(1, len(self.rows)))
         for start in range(0, self.parts, step):
-            counts += np.bincount(self.take(self.shuffled(start, min(start + step, self.parts))).rows, None, len(counts))
+            counts += np.bincount(
+                self.take(self.shuffled(start, min(start + step, self.parts))).rows, None, len(counts)
+            )
         return counts
 
     def identity(self) -> dict[str, Any]:

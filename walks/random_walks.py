@@ -75,10 +75,14 @@ class NeighbourSamples(RandomWalks):
     def __init__(self, graph: Graph, starts: np.ndarray, neighbours: int, seed: int | None) -> None:
         super().__init__(graph, WalkOptions(walk_length=neighbours + 1, num_walks=1), seed, starts)
 
+    def counts(self, workers: int = 1) -> np.ndarray:
+        """The expected counts: one epoch's sample would miss rare neighbours."""
+        links, visits = self.graph.to_scipy(), np.bincount(self.starts, minlength=len(self.graph))
+        strengths = links @ np.ones(len(visits))
+        return visits + (self.options.walk_length - 1) * (visits / np.where(strengths > 0, strengths, 1)) @ links
+
     def can_be_context(self) -> np.ndarray:
-        is_start = np.zeros(len(self.graph), bool)
-        is_start[self.starts] = True
-        return np.bincount(self.graph.indices[is_start.repeat(self.graph.degrees)], minlength=len(self.graph)) > 0
+        return np.bincount(self.graph.indices, minlength=len(self.graph)) > 0
 
 
 def _edges(graph: Graph, biased: bool) -> Edges:

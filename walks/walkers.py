@@ -20,7 +20,9 @@ WALKER = np.dtype(
 
 
 @lean_kernel
-def walk_plain(edges: Edges, seed: int, numbers: np.ndarray, walks: np.ndarray, lengths: np.ndarray, star: bool) -> None:
+def walk_plain(
+    edges: Edges, seed: int, numbers: np.ndarray, walks: np.ndarray, lengths: np.ndarray, star: bool
+) -> None:
     """Fill `walks` on from column 0, each edge as likely as its weight. A star takes every step from its start."""
     for first in range(0, len(walks), BATCH):
         for walk in range(first, min(first + BATCH, len(walks))):
@@ -86,7 +88,13 @@ def judge(edges: Edges, rule: Rule, walkers: np.ndarray, active: int) -> None:
 
 @lean_kernel
 def walk_biased(
-    edges: Edges, rule: Rule, seed: int, numbers: np.ndarray, walks: np.ndarray, lengths: np.ndarray, walkers: np.ndarray
+    edges: Edges,
+    rule: Rule,
+    seed: int,
+    numbers: np.ndarray,
+    walks: np.ndarray,
+    lengths: np.ndarray,
+    walkers: np.ndarray,
 ) -> None:
     """Fill `walks` on from column 0 by rejection sampling, which needs no table for each pair of edges."""
     active = started = 0

@@ -87,7 +87,9 @@ class Checkpoints:
 
 def _identity(job: Job) -> dict[str, Any]:
     """What must be the same for a run to go on from another's checkpoint: the input, and the options as given."""
-    parts = job.corpus.identity() | {f"term {name}": term.weight for name, term in zip(job.term_names()[1:], job.terms, strict=True)}
+    parts = job.corpus.identity() | {
+        f"term {name}": term.weight for name, term in zip(job.term_names()[1:], job.terms, strict=True)
+    }
     arrays = [*parts.pop("data"), *(part for term in job.bound_terms for part in term.identity)]
     if job.start:
         arrays += [job.start.model.vectors, job.start.pace]
@@ -96,4 +98,10 @@ def _identity(job: Job) -> dict[str, Any]:
         digest.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode())
     given = {name: getattr(job.settings, name) for name in ("sample", "learning_rate", "rate_exponent")}
     terms = {"terms": job.term_names()}
-    return recorded_settings(job) | given | terms | parts | {"keys": checksum(job.corpus.keys.names()), "data": digest.hexdigest()}
+    return (
+        recorded_settings(job)
+        | given
+        | terms
+        | parts
+        | {"keys": checksum(job.corpus.keys.names()), "data": digest.hexdigest()}
+    )

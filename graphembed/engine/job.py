@@ -49,7 +49,11 @@ def resolve_loss(settings: Settings) -> tuple[Negatives, list[Term]]:
         raise InputError("temperature belongs to the sampled-softmax loss: choose that loss, or leave it out")
     if settings.cbow and isinstance(objectives[0], SampledSoftmax):
         raise InputError("CBOW's mean of a window is not a unit vector, so it cannot use the sampled-softmax loss")
-    given: dict[str, Any] = {"k": settings.negative, "exponent": settings.noise_exponent, "temperature": settings.temperature}
+    given: dict[str, Any] = {
+        "k": settings.negative,
+        "exponent": settings.noise_exponent,
+        "temperature": settings.temperature,
+    }
     terms = []
     for term in listed:
         if isinstance(term, type) or not (isinstance(term, Negatives | Term) or callable(term)):
@@ -69,7 +73,13 @@ class Job:
     """`counts` are those of an epoch. With a warm start's added, they set the noise, subsampling and rows' rates."""
 
     def __init__(
-        self, corpus: Corpus, settings: Settings, counts: np.ndarray, shards: int, seed: int, start: WarmStart | None = None
+        self,
+        corpus: Corpus,
+        settings: Settings,
+        counts: np.ndarray,
+        shards: int,
+        seed: int,
+        start: WarmStart | None = None,
     ) -> None:
         self.corpus, self.settings, self.shards, self.seed = corpus, settings, shards, seed
         self.start, self.frequencies, self.paired = start, counts.copy(), np.zeros(len(counts), bool)
@@ -98,7 +108,9 @@ class Job:
         if start:
             self.scales[: len(start.model)] *= np.where(start.model.trained, np.float32(start.pace), 1)
         self.shard_of = _deal(seen, shards)
-        self.noise_shares = np.where(present, frequencies, 1) ** objective.exponent * (present & corpus.can_be_context())
+        self.noise_shares = np.where(present, frequencies, 1) ** objective.exponent * (
+            present & corpus.can_be_context()
+        )
         self.noise_shares /= self.noise_shares.sum()
         self.aliases = alias_table(self.noise_shares.astype(np.float32), np.array([0, len(counts)]))
 
@@ -160,7 +172,9 @@ class Job:
             rows = np.arange(len(self.frequencies), dtype=np.int32)
         else:
             fresh = self.rule.met / (SOFTMAX_NOISE_REUSE if self.rule.by_softmax else NOISE_REUSE)
-            rows = draw_noise(self.aliases, int(centres / TILE * fresh) + self.shards * (self.rule.met + NOISE_RING), seed)
+            rows = draw_noise(
+                self.aliases, int(centres / TILE * fresh) + self.shards * (self.rule.met + NOISE_RING), seed
+            )
         return Lists(*sort_by_shard(rows, self.shard_of, self.shards))
 
     def _spans(self, chunk: Chunk, seed: int) -> Lists:

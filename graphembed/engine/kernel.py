@@ -190,7 +190,9 @@ def train_block(
         state, bits = random_bits(state)
         head = int((tile - first_tile) * noise_pace)
         if met:
-            main = meet_noise(slots, positives, noise, context_shard, head + below(bits, NOISE_RING), met, owed * noise_weight)
+            main = meet_noise(
+                slots, positives, noise, context_shard, head + below(bits, NOISE_RING), met, owed * noise_weight
+            )
         else:
             main = positives = 0 if rule.by_softmax else positives
         count = main

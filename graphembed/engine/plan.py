@@ -69,7 +69,9 @@ def tile_centres(centres: Lists, offsets: np.ndarray, window: int, stars: bool, 
     """Group each shard's centres, whose values are positions, in fours. A tile shares one draw of the window's reach."""
     starts = np.zeros_like(centres.starts)
     for shard in range(len(starts) - 1):
-        starts[shard + 1] = starts[shard] + (centres.starts[shard + 1] - centres.starts[shard] + TILE - 1) // TILE * TILE
+        starts[shard + 1] = (
+            starts[shard] + (centres.starts[shard + 1] - centres.starts[shard] + TILE - 1) // TILE * TILE
+        )
     rows, windows = np.empty(starts[-1], np.int32), np.empty((starts[-1] // TILE, 4, TILE), np.float32)
     state = stream(seed, 1)
     for shard in range(len(starts) - 1):

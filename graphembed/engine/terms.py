@@ -55,7 +55,9 @@ class RowLists(NamedTuple):
     offsets: np.ndarray
 
 
-def _for_sequences(name: str, listed: RowLists | Iterable[Iterable[Hashable]], corpus: Corpus, label: float) -> BoundTerm:
+def _for_sequences(
+    name: str, listed: RowLists | Iterable[Iterable[Hashable]], corpus: Corpus, label: float
+) -> BoundTerm:
     if not isinstance(listed, RowLists):
         lists = [[keys] if isinstance(keys, str) else [] if keys is None else list(keys) for keys in listed]
         keys = list(chain.from_iterable(lists))

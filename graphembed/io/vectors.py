@@ -32,11 +32,11 @@ def row_blocks(table: np.ndarray, numbers: int = BLOCK_NUMBERS) -> Iterator[slic
     return (slice(start, start + step) for start in range(0, len(table), step))
 
 
-def streamed_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def streamed_map(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """Results in order, from every core, with a bounded number in memory."""
     items = iter(items)
     while batch := list(islice(items, BLOCKS_AT_ONCE)):
-        yield from thread_map(function, batch, available_cores()) if len(batch) > 1 else map(function, batch)
+        yield from thread_map(function, batch, workers or available_cores()) if len(batch) > 1 else map(function, batch)
 
 
 def joined_text(separator: str, *parts: pa.Array | str) -> pa.Array:

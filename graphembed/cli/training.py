@@ -1,0 +1,147 @@
+"""The commands that train."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+import graphembed
+from graphembed.cli import options as flags
+from graphembed.cli.options import given
+from graphembed.settings import Settings
+
+common = flags.together(flags.training_options, flags.long_run_options)
+
+
+@contextmanager
+def announcing_compiles(verbose: bool = True) -> Iterator[None]:
+    from numba.core.event import Listener, install_listener
+
+    class Announcer(Listener):
+        pending = verbose
+
+        def on_start(self, event: Any) -> None:
+            if self.pending:
+                self.pending = False
+                click.echo("Compiling kernels for this CPU, which is needed only once...", err=True)
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    with install_listener("numba:compile", Announcer()):
+        yield
+
+
+def call(recipe: str, *data: Any, **options: Any) -> None:
+    with announcing_compiles(options["verbose"]):
+        getattr(graphembed, recipe)(*data, **given(options))
+
+
+@click.command()
+@click.argument("edges", required=False)
+@flags.output_options
+@flags.walk_options
+@flags.switch("--refine/--no-refine", help="Spectral propagation after training.  [default: refine]")
+@flags.graph_options
+@common
+@click.option("--input", "other_edges", hidden=True)
+@click.option("--mode", hidden=True, expose_value=False)
+@click.option("--verbose", "_verbose", is_flag=True, hidden=True, expose_value=False)
+def nodes(edges: str | None, other_edges: str | None, **options: Any) -> None:
+    """Learn a vector for each node of a graph.
+
+    node2vec's and PecanPy's spellings also work: --input, --iter, --random_state, --verbose and --mode.
+    """
+    if (edges is None) == (other_edges is None):
+        raise click.UsageError("Name one file of edges.")
+    call("embed_nodes", edges or other_edges, **options)
+
+
+@click.command()
+@click.argument("corpus", nargs=-1, required=True, type=Path)
+@flags.output_options
+@flags.text_options
+@flags.switch("--cbow", help="Predict each word from the mean of its window.")
+@common
+def words(corpus: tuple[Path, ...], **options: Any) -> None:
+    """Learn a vector for each word of files, folders or standard input (-)."""
+    call("embed_words", list(corpus), **options)
+
+
+@click.command()
+@click.argument("log")
+@flags.together(flags.output_options, flags.attributes_option, flags.log_options)
+@flags.together(flags.weight_options, flags.table_options, common)
+def items(log: str, **options: Any) -> None:
+    """Learn a recommender from a table of users and items."""
+    call("embed_items", log, **options)
+
+
+@click.command()
+@click.argument("log")
+@flags.together(flags.output_options, flags.region_options)
+@click.option("--oversample", type=int, help="Train on each booked session this many times.")
+@click.option("--booked-weight", type=float, help="Of the pull to the booked listing; 0 turns it off.")
+@click.option("--region-weight", type=float, help="Of the push from others in the region; 0 turns it off.")
+@click.option("--impression-weight", type=float, help="Of the push from what was skipped; 0 turns it off.")
+@flags.together(flags.log_options, flags.event_options, flags.table_options, common)
+def sessions(log: str, **options: Any) -> None:
+    """Learn a vector for each listing from a log of clicks and bookings."""
+    call("embed_sessions", log, **options)
+
+
+@click.command()
+@click.argument("model")
+@click.argument("new_data")
+@flags.output_options
+@flags.switch("--freeze", help="Keep every old vector exactly as it is.")
+@click.option("--epochs", type=int, help="Passes over the new data.")
+@click.option("--min-count", type=int, help="Drop new words that occur less often.")
+@flags.together(flags.workers_option, flags.seed_option, flags.column("source", "sources"))
+@flags.together(flags.column("target", "targets"), flags.weight_options, flags.log_options, flags.event_options)
+@flags.together(flags.attributes_option, flags.region_options, flags.table_options, flags.long_run_options)
+def update(model: str, new_data: str, **options: Any) -> None:
+    """Add new edges, interactions, sentences or sessions to a model."""
+    call("update", model, new_data, **options)
+
+
+@click.command()
+@click.argument("edges")
+@click.option("-o", "--output", required=True, help="A text file.")
+@click.option("--replace-spaces", metavar="TEXT", help="Write this for spaces in keys.")
+@flags.together(flags.walk_options, flags.graph_options, flags.seed_option, flags.workers_option)
+def walks(edges: str, output: str, replace_spaces: str | None, workers: int | None, **options: Any) -> None:
+    """Write random walks, one on each line."""
+    from graphembed.io.output import check_path
+    from graphembed.io.sequences import write_sequences
+
+    Settings(workers=workers)
+    check_path(output, [edges])
+    with announcing_compiles():
+        corpus = graphembed.random_walks(edges, **given(options))
+        click.echo(f"Read {corpus.graph.summary()}", err=True)
+        write_sequences(output, corpus, replace_spaces, workers)
+
+
+@click.command()
+def demo() -> None:
+    """Embed a small real graph and show some neighbours."""
+    import networkx
+
+    click.echo("Characters of Les Misérables, linked when they share a chapter (Knuth's data, from NetworkX).\n")
+    with announcing_compiles():
+        model = graphembed.embed_nodes(networkx.les_miserables_graph(), seed=0, verbose=True)
+    click.echo()
+    for name, who in (("Myriel", "the bishop"), ("Fantine", "Cosette's mother"), ("Enjolras", "the students' leader")):
+        neighbours = ", ".join(f"{key} {score:.2f}" for key, score in model.similar(name, 4))
+        click.echo(f"Nearest to {name}, {who}: {neighbours}")
+    click.echo(
+        "\nNext, try a file with two names on each line, such as datasets/friends.csv in the checkout:\n"
+        "  graphembed nodes datasets/friends.csv -o friends.arrow\n"
+        "  graphembed similar friends.arrow alice"
+    )
+
+
+COMMANDS = [demo, nodes, words, items, sessions, update, walks]

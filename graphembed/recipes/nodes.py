@@ -1,0 +1,59 @@
+"""Node vectors: random walks, skip-gram, then spectral propagation."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from graphembed.embedding import Embedding
+from graphembed.engine import spectral
+from graphembed.engine.training import fit, workers_for
+from graphembed.io.graphs import read_graph
+from graphembed.recipes.run import Run, keywords_of
+from graphembed.settings import names_of, split_options
+from walks.errors import InputError, check_count
+from walks.graph import Graph
+from walks.options import WalkOptions
+from walks.random_walks import RandomWalks
+
+# The objective's own rate suits this mean degree. In a denser graph each pair says less, and a higher rate is better.
+TYPICAL_DEGREE, RATE_BY_DEGREE = 12, 0.3
+
+
+def random_walks(graph: Any, *, seed: int | None = None, **options: Any) -> RandomWalks:
+    """A corpus of walks on anything that `read_graph` takes. The options are its own and those of `WalkOptions`."""
+    walking, reading = split_options(options, names_of(WalkOptions), keywords_of(read_graph))
+    check_count("seed", seed or 0, 0, 2**63 - 1)
+    checked = WalkOptions(**walking)
+    return RandomWalks(read_graph(graph, **reading), checked, seed)
+
+
+def embed_nodes(graph: Any, *, refine: bool = True, **options: Any) -> Embedding:
+    """A vector for each node of an edge list, a graph object, a sparse matrix, a data frame or a list of pairs.
+
+    The options are those of `WalkOptions` (p, q, ...), `read_graph` (directed, weight, ...) and `Settings`
+    (dimensions, seed, ...). With `output`, that file is checked before training and written after it.
+    """
+    run = Run(options, {}, [graph], names_of(WalkOptions), keywords_of(read_graph))
+    walking, settings = WalkOptions(**run.groups[0]), run.settings
+    graph = read_graph(graph, **run.groups[1])
+    run.console.say(f"Read {graph.summary()}")
+    run.check_keys(graph.keys)
+    if not len(graph.indices):
+        raise InputError("the graph has no edges to walk along")
+    density = np.clip(len(graph.indices) / np.count_nonzero(graph.degrees) / TYPICAL_DEGREE, 0.1, 8)
+    rate = settings.learning_rate or float(run.objective.learning_rate * density**RATE_BY_DEGREE)
+    model = fit(RandomWalks(graph, walking, settings.seed), replace(settings, learning_rate=rate))
+    spectral.merge_tables(model)
+    if refine:
+        spectral.refine(model.vectors, graph, workers_for(settings))
+    model.columns["links"] = as_links(graph)
+    return run.finish(model, recipe="nodes", refine=bool(refine), directed=graph.directed, **asdict(walking))
+
+
+def as_links(graph: Graph) -> sp.csr_array:
+    """The graph as a model keeps it for updates. Without weights its entries are booleans."""
+    values = np.ones(len(graph.indices), bool) if graph.weights is None else graph.weights
+    indptr = graph.indptr.astype(np.int32) if len(values) < 2**31 else graph.indptr  # else SciPy widens the indices
+    return sp.csr_array((values, graph.indices, indptr), (len(graph), len(graph)))

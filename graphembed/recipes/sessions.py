@@ -1,0 +1,88 @@
+"""Listing vectors from click sessions, after Grbovic and Cheng (KDD 2018)."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphembed.engine.job import WarmStart
+from graphembed.engine.terms import ExplicitNegatives, GlobalContext, GroupNegatives, RowLists, Term
+from graphembed.engine.training import fit, with_summed_vectors
+from graphembed.io.events import read_sessions
+from graphembed.io.listings import ListingTable, read_listings
+from graphembed.io.sessions import Sessions
+from graphembed.listings import Listings, with_listings
+from graphembed.recipes.run import Run, keywords_of
+from graphembed.settings import names_of
+from walks.errors import InputError, check_count, check_number
+from walks.paths import Paths
+
+DEFAULTS = {"dimensions": 32, "window_size": 5, "epochs": 10, "sample": 0, "learning_rate": 0.012}
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionOptions:
+    """A weight of 0 turns its term off."""
+
+    oversample: int = 5
+    booked_weight: float = 1.0
+    region_weight: float = 1.0
+    impression_weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        check_count("oversample", self.oversample, 1, 100)
+        for name in ("booked_weight", "region_weight", "impression_weight"):
+            check_number(name, getattr(self, name), 0, 1000)
+
+
+def embed_sessions(log: Any, *, regions: Any = None, region: str | int | None = None, **options: Any) -> Listings:
+    """A vector for each item of a table of events. Bookings, regions and impressions each add their term.
+
+    `regions` is a table of listings, in which `region` may choose the column. The options are those of
+    `SessionOptions`, `read_sessions` (session, item, book, ...) and `Settings` (dimensions, seed, ...).
+    """
+    run = Run(options, DEFAULTS, [log, regions], names_of(SessionOptions), keywords_of(read_sessions))
+    weights = SessionOptions(**run.groups[0])
+    listings = read_regions(regions, region, run.groups[1])
+    sessions = read_sessions(log, **run.groups[1])
+    run.console.say(f"Read {sessions.summary()}")
+    run.check_keys(sessions.keys if listings is None else sessions.keys.union(listings.keys, as_text=True)[0])
+    region_of = None if listings is None else listings.regions_of(sessions.keys)
+    if listings is not None and (listings.keys.find_text(sessions.keys) < 0).all():
+        raise InputError(
+            f"none of the listings, such as {listings.keys[0]!r}, is in the log, which has {sessions.keys[0]!r}"
+        )
+    model = train_sessions(run, sessions, region_of, weights)
+    return run.finish(
+        model if listings is None else with_listings(model, listings), recipe="sessions", **asdict(weights)
+    )
+
+
+def read_regions(regions: Any, column: str | int | None, log_options: dict[str, Any]) -> ListingTable | None:
+    return None if regions is None else read_listings(regions, item=log_options.get("item"), region=column)
+
+
+def train_sessions(
+    run: Run, sessions: Sessions, region_of: pa.Array | None, weights: SessionOptions, start: WarmStart | None = None
+) -> Listings:
+    booked = sessions.booked >= 0
+    groups = np.full(len(sessions.keys), -1)
+    if region_of is not None:
+        groups = pc.fill_null(region_of.dictionary_encode().indices, -1).to_numpy()
+    bookings = RowLists(sessions.booked[booked], np.concatenate([[0], booked.cumsum()]))
+    skips = RowLists(sessions.skipped_rows, sessions.skipped_offsets)
+    found: dict[str, tuple[int, Term]] = {
+        "bookings": (len(bookings.rows), GlobalContext(bookings, weight=weights.booked_weight)),
+        "items with a region": (int((groups >= 0).sum()), GroupNegatives(groups, weight=weights.region_weight)),
+        "skipped impressions": (len(skips.rows), ExplicitNegatives(skips, weight=weights.impression_weight)),
+    }
+    terms = [term for count, term in found.values() if count and term.weight]
+    states = (
+        f"{term.name} {'on' if term in terms else 'off'} ({count:,} {what})" for what, (count, term) in found.items()
+    )
+    run.console.say(f"Terms: {', '.join(states)}")
+    corpus = Paths(sessions.keys, sessions.rows, sessions.offsets, repeats=np.where(booked, weights.oversample, 1))
+    model = fit(corpus, replace(run.settings, loss=[run.objective, *run.terms, *terms]), start)
+    return with_summed_vectors(model).as_type(Listings)
