@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 Scores = dict[str, Any]
+EDGE_COUNTS = "{hidden:,} edges hidden, {kept:,} kept for training"
 
 
 def nodes(scores: Scores) -> str:
@@ -22,7 +23,7 @@ def links(scores: Scores) -> str:
     rows = [_row(name, each, metrics) for name, each in scores["operators"].items()]
     return _table(["", "AUC", "average precision"], *rows, _beside_baseline(scores, metrics)[1]) + _note(
         scores,
-        "{hidden:,} edges hidden, {kept:,} trained on",
+        EDGE_COUNTS,
         missing="{missing:,} nodes have no vector and count as zeros",
     )
 
@@ -35,9 +36,7 @@ def recs(scores: Scores) -> str:
 
 
 def bookings(scores: Scores) -> str:
-    rows = dict(_beside_baseline(scores, ["mean_rank"])) | {
-        "random order": scores["random_rank"]
-    }
+    rows = dict(_beside_baseline(scores, ["mean_rank"])) | {"random order": scores["random_rank"]}
     return _table(["", "mean rank"], *([name, f"{rank:.2f}"] for name, rank in rows.items())) + _note(
         scores,
         "{sessions:,} sessions, {clicks:,} clicks; rank 1 is best",

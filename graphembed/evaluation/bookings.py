@@ -50,8 +50,8 @@ def evaluate_bookings(
     Only listings that have a vector take part. `log` and `options` are as for `embed_sessions`.
     """
     check_count("candidates", candidates, 2, MAX_CANDIDATES)
-    sessions = read_sessions(log, **options_for(read_sessions, options))
-    Console(verbose).say(f"{sessions.summary()}; holding bookings out and training on the rest")
+    sessions = read_sessions(log, **options_for(read_sessions, dict(options)))
+    Console(verbose).say(f"Holding out some of {sessions.summary()}")
     train, test = split_sessions(sessions, held_out=held_out, seed=seed)
     model = graphembed.embed_sessions(train, seed=seed, verbose=verbose, **options)
     rows = rows_in(model, sessions.keys, "log's items")

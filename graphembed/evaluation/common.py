@@ -1,15 +1,19 @@
 """What the protocols share."""
 
 import inspect
+import os
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from graphembed.embedding import Embedding
-from graphembed.io.streams import Source, is_path, line_blocks
+from graphembed.io.formats import FORMATS
+from graphembed.io.model_file import HEADER
+from graphembed.io.streams import Source, format_suffix, is_path, line_blocks
 from graphembed.loading import load
 from graphembed.search import inverse_norms
 from walks.errors import InputError, check_count
@@ -17,12 +21,31 @@ from walks.keys import Keys
 
 Scores = dict[str, Any]
 MEAN_LENGTH = 2.5
+TABLE_SUFFIXES = {".txt", ".tsv", ".csv", ".parquet"}
 
 
 def as_model(model: Any) -> Embedding:
     if not is_path(model) and not isinstance(model, Embedding):
         raise InputError(f"expected a path or an Embedding(keys, vectors), not this {type(model).__name__}")
     return load(model) if is_path(model) else model
+
+
+def is_model_file(data: Any) -> bool:
+    """Whether this names vectors. Under the suffixes that tables share with vector files, it names a table."""
+    if not is_path(data) or (suffix := format_suffix(data)) not in FORMATS.keys() - TABLE_SUFFIXES:
+        return False
+    if suffix == ".arrow":
+        with suppress(pa.ArrowException), pa.memory_map(os.fspath(data)) as file:
+            return HEADER in (pa.ipc.open_file(file).schema.metadata or {})
+    return True
+
+
+def refuse_leak(model: Embedding, first: np.ndarray, second: np.ndarray, way_out: str) -> None:
+    """Our model files record what they were trained on, so a test pair among it can be caught."""
+    both = (first >= 0) & (second >= 0)
+    links = model.columns.get("links")
+    if links is not None and both.any() and (leaked := np.count_nonzero(links[first[both], second[both]])):
+        raise InputError(f"the model was trained on {leaked:,} of the test pairs; train it on {way_out} alone")
 
 
 def rows_in(model: Embedding, keys: Keys, what: str, kind: str | None = None) -> np.ndarray:

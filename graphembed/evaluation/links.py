@@ -17,6 +17,7 @@ from graphembed.evaluation.common import (
     common_scale,
     options_for,
     quiet_fits,
+    refuse_leak,
     rows_in,
     two_parts,
     vectors_at,
@@ -41,7 +42,7 @@ def evaluate_links(
 ) -> Scores:
     """Hide edges, train on the rest and score. `edges` and `options` are as for `embed_nodes`."""
     graph = read_graph(edges, **options_for(read_graph, options))
-    Console(verbose).say(f"{graph.summary()}; hiding edges and training on the rest")
+    Console(verbose).say(f"Hiding edges of {graph.summary()}")
     split = split_links(graph, held_out=held_out, seed=seed)
     return score_links(graphembed.embed_nodes(split.train, seed=seed, verbose=verbose, **options), split, seed=seed)
 
@@ -55,6 +56,7 @@ def score_links(model: Any, split: Any, *, seed: int = defaults.SEED) -> Scores:
     split = split if isinstance(split, LinkSplit) else LinkSplit.load(split)
     parts = halves(split.linked, seed)
     rows = rows_in(model, split.train.keys, "split's nodes")[split.pairs]
+    refuse_leak(model, rows[:, 0], rows[:, 1], "the split's training graph")
     operators = {name: predict_links(model, rows, split.linked, *parts, name) for name in OPERATORS}
     return {
         **operators[MAIN_OPERATOR],

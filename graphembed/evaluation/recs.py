@@ -12,25 +12,24 @@ from graphembed.evaluation import defaults
 from graphembed.evaluation.common import (
     Scores,
     as_model,
+    is_model_file,
     options_for,
     pair_codes,
     pair_rows,
     places_in,
+    refuse_leak,
     refuse_unused,
     rows_in,
     two_parts,
 )
-from graphembed.io.formats import FORMATS
 from graphembed.io.interactions import Interactions, read_interactions
 from graphembed.io.log_columns import ITEM, USER
-from graphembed.io.streams import format_suffix, is_path
 from graphembed.io.tables import read_table
 from graphembed.recommender import Recommender
 from graphembed.search import top_k
 from walks.errors import InputError, check_count, check_number
 from walks.keys import Keys
 
-MODEL_SUFFIXES = FORMATS.keys() - {".txt", ".tsv", ".csv", ".parquet"}  # those hold lists of recommendations
 MAX_CUTOFF = 1000
 NEVER = np.iinfo(np.int32).max
 
@@ -73,7 +72,7 @@ def evaluate_recs(
     reading = options_for(read_interactions, options)
     train = read_interactions(log, **reading)
     if test is None:
-        Console(verbose).say(f"{train.summary()}; holding some out and training on the rest")
+        Console(verbose).say(f"Holding out some of {train.summary()}")
         train, test = split_log(train, split=split, held_out=held_out, seed=seed)
     else:
         refuse_unused({"split": split, "held_out": held_out}, "--test gives the split")
@@ -89,7 +88,7 @@ def score_recs(subject: Any, train: Any, test: Any, *, k: int = defaults.CUTOFF,
     """
     check_count("k", k, 1, MAX_CUTOFF)
     trial = Trial.of(read_interactions(train, **reading), read_interactions(test, **reading))
-    if isinstance(subject, Embedding) or (is_path(subject) and format_suffix(subject) in MODEL_SUFFIXES):
+    if isinstance(subject, Embedding) or is_model_file(subject):
         return _scores(trial, *_model_offers(as_model(subject), trial, k), k)
     return _scores(trial, *_listed_offers(subject, trial), k)
 
@@ -143,7 +142,9 @@ def _model_offers(model: Embedding, trial: Trial, k: int) -> tuple[np.ndarray, n
     if not {"user", "item"} <= set(model.keys.kind_names):
         raise InputError("the model has no users and items: train it with `items`, or give keys like user:1 and item:1")
     if isinstance(model, Recommender):
-        _refuse_leak(model, trial)
+        users, items = pair_rows(trial.wanted[places_in(trial.seen, trial.wanted) < 0])
+        ends = model.keys.find_text(trial.users, "user")[users], model.keys.find_text(trial.items, "item")[items]
+        refuse_leak(model, *ends, "the training log")
         model = model.for_serving()
     user_rows, item_rows = rows_in(model, trial.users, "users", "user"), rows_in(model, trial.items, "items", "item")
     users = np.unique(pair_rows(trial.wanted)[0])
@@ -158,14 +159,6 @@ def _model_offers(model: Embedding, trial: Trial, k: int) -> tuple[np.ndarray, n
     item_of[item_rows[item_rows >= 0]] = np.flatnonzero(item_rows >= 0)
     at, places = np.nonzero(item_of[found] >= 0)
     return pair_codes(users[at], item_of[found[at, places]]), places
-
-
-def _refuse_leak(model: Recommender, trial: Trial) -> None:
-    users, items = pair_rows(trial.wanted[places_in(trial.seen, trial.wanted) < 0])
-    users, items = model.keys.find_text(trial.users, "user")[users], model.keys.find_text(trial.items, "item")[items]
-    both = (users >= 0) & (items >= 0)
-    if both.any() and (leaked := np.count_nonzero(model.columns["links"][users[both], items[both]])):
-        raise InputError(f"the model was trained on {leaked:,} of the test pairs; train it on the training log alone")
 
 
 def _listed_offers(listing: Any, trial: Trial) -> tuple[np.ndarray, np.ndarray]:

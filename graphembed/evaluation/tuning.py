@@ -11,12 +11,12 @@ from sklearn.model_selection import KFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 import graphembed
-from graphembed.console import Console
 from graphembed.embedding import Embedding
 from graphembed.evaluation import defaults, links, nodes
 from graphembed.evaluation.common import Scores, common_scale, options_for, quiet_fits, two_parts
 from graphembed.evaluation.link_split import split_links
 from graphembed.io.graphs import read_graph
+from graphembed.recipes.run import Run
 from graphembed.settings import Settings
 from walks.errors import InputError
 from walks.graph import Graph
@@ -89,6 +89,8 @@ def tune(
     p: Values = None,
     q: Values = None,
     window_size: Values = None,
+    output: Any = None,
+    replace_spaces: str | None = None,
     seed: int = defaults.SEED,
     verbose: bool = False,
     **options: Any,
@@ -96,13 +98,15 @@ def tune(
     """The best model for the labels, or for link prediction without them, and a report of the search.
 
     Every p is tried with every q at the first window, and then the other windows with the best pair. The search starts
-    from the default values where they are listed. `edges` and `options` are as for `embed_nodes`.
+    from the default values where they are listed. The other options are as for `embed_nodes`.
     """
     ps, qs = _values("p", p, defaults.P_AND_Q, WalkOptions), _values("q", q, defaults.P_AND_Q, WalkOptions)
     windows = _values("window_size", window_size, (Settings.window_size, *defaults.OTHER_WINDOWS), Settings)
-    console = Console(verbose)
+    run = Run({"output": output, "replace_spaces": replace_spaces, "verbose": verbose}, {}, [edges, labels])
+    console = run.console
     graph = read_graph(edges, **options_for(read_graph, options))
-    console.say(graph.summary())
+    console.say(f"Read {graph.summary()}")
+    run.check_keys(graph.keys)
     task = _Links(graph, seed) if labels is None else _Labels(graph, labels, seed)
     total = len(ps) * len(qs) + len(windows) - 1
     trials: list[Scores] = []
@@ -141,9 +145,9 @@ def tune(
         "trials": trials,
     }
     if labels is None:
-        console.say(f"training on every edge with {described(report['best'])}")
-        return graphembed.embed_nodes(graph, seed=seed, **report["best"], **options), report
-    return models[best], report
+        console.say(f"Training on every edge with {described(report['best'])}")
+        models[best] = graphembed.embed_nodes(graph, seed=seed, **report["best"], **options)
+    return run.finish(models[best]), report
 
 
 def described(setting: Scores) -> str:
