@@ -52,7 +52,7 @@ def read(tmp_path):
         (["b a $b $b"], ["b a $b"]),
         (["$a"], ["$a"]),
         (["-x a $b -y c $d e"], ["a $b -x", "c $d -y", "e"]),
-        (["a $b $c"], ["a $b", "$c"]),
+        (["a $b $c"], ["a b $c"]),
         (["-a -b -x -x a $b"], ["a $b -x"]),
         (["-c a $b c"], ["a $b", "c"]),
         (["a $b -x"], ["a $b -x"]),
@@ -93,6 +93,7 @@ def test_dates_and_clock_times_may_stand_apart(read):
 
 def test_users_never_share_a_session(read):
     assert read("user,session,time,item", "u,1,1,a", "v,1,2,x", "u,1,3,b") == ["a b", "x"]
+    assert read("user,session,time,item", "u,1,1,a", "v,1,2,x", "NA,2,3,b", "u,2,4,c") == ["b c", "a", "x"]
     assert read("user,session,time,item", "NA,1,1,a", "v,1,2,b", ",2,1,c") == ["a b", "c"]
     assert read("user,session,time,item", "u,1,1,a", "u,2,2,b", user="user") == ["a b"]
 
@@ -137,7 +138,7 @@ def test_without_times_rows_keep_their_order(read):
         (["session,time,item,event", "s,1,a,impression"], {}, "no clicks"),
         (["session,time,item", "s,1,a"], {"book": "buy"}, "--event"),
         (["session,time,item", "s,1,a", "s,2,"], {}, "line 3.*missing"),
-        (["user,time,item", "u,1,a", "NULL,2,b"], {}, "line 3.*strangers"),
+        (["user,time,item", "u,1,a", *["NULL,2,b"] * 20], {}, "line 3.*strangers"),
         (["user,time,item", "u,01/02/2025,a"], {}, "line 2.*--time-format"),
         (["user,time,item", "u,1,a"], {"gap": 0}, "--gap"),
     ],

@@ -88,6 +88,12 @@ def test_a_bad_strength_names_its_line(file, strength):
         read_interactions(file("user,item,rating", "ann,tea,1", f"bo,jam,{strength}"))
 
 
+def test_anonymous_rows_are_not_one_user(file):
+    assert list(read_interactions(file("user,item", "NA,tea", "ann,jam")).users) == ["NA", "ann"]
+    with pytest.raises(InputError, match=r"line 3.*strangers in 30 rows"):
+        read_interactions(file("user,item", "ann,jam", *(f"NA,{n}" for n in range(30))))
+
+
 def test_doubtful_times_stop_only_those_who_ask_for_them(file):
     path = file("user,item,date", "ann,tea,01/02/2025")
     log = read_interactions(path)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphembed.io.columns import Choice, Role, plain
-from graphembed.io.log_columns import ITEM, TIME, USER, filled, read_times
+from graphembed.io.log_columns import ITEM, TIME, USER, check_named, filled, read_times
 from graphembed.io.sessions import Event, Sessions, cut_sessions
 from graphembed.io.tables import Table, read_table
 from walks.errors import InputError, check_number
@@ -160,15 +160,16 @@ def _owners(table: Table, session_at: int | None, user_at: int | None) -> np.nda
     at = session_at if session_at is not None else user_at
     assert at is not None
     keys, owners = _sorted_keys(table, at)
-    if keys.is_text and (unknown := keys.find(["NA", "N/A", "NULL", "null", "\\N"])).max() >= 0:
-        row = int(np.isin(owners, unknown).argmax())
-        raise table.bad_cell(row, at, "would join strangers' clicks; fill it in or remove such rows")
+    check_named(table, at, keys, owners)
     if session_at is None or user_at is None:
         return owners
     users = pc.fill_null(filled(table.text(user_at).combine_chunks()).dictionary_encode().indices, -1).to_numpy()
     named = users >= 0
     someone = np.full(len(keys), -1)
     someone[owners[named]] = users[named]
-    if (someone[owners] == users)[named].all():
-        return owners
-    return np.unique(owners.astype(np.int64) << 32 | (users + 1), return_inverse=True)[1]
+    shared = np.zeros(len(keys), bool)
+    shared[owners[named & (someone[owners] != users)]] = True
+    apart = shared[owners]
+    pairs = owners[apart].astype(np.int64) << 32 | (users[apart] + 1)
+    owners[apart] = len(keys) + np.unique(pairs, return_inverse=True)[1]
+    return owners

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from graphembed.io.attributes import read_attributes
 from graphembed.io.columns import Choice, Role
-from graphembed.io.log_columns import ITEM, TIME, USER, read_times
+from graphembed.io.log_columns import ITEM, TIME, USER, check_named, read_times
 from graphembed.io.tables import Table, read_table
 from walks.errors import InputError
 from walks.graph import Graph
@@ -128,6 +128,7 @@ def _from_table(table: Table, roles: list[Role], weighted: bool | None) -> tuple
                 f"{table.name}: say which column is the strength with --weight NUMBER, or pass --unweighted"
             )
     (users, (user_rows,)), (items, (item_rows,)) = table.keys(user_at), table.keys(item_at)
+    check_named(table, user_at, users, user_rows)
     return Interactions(users, items, user_rows, item_rows), strength_at, time_at
 
 

@@ -9,6 +9,7 @@ from graphembed.io.layout import MISSING
 from graphembed.io.tables import Table, read_table
 from graphembed.io.times import parse_times
 from walks.errors import InputError
+from walks.keys import Keys
 
 USER = Role("user", "user uid customer visitor guest member client account shopper buyer reviewer person username")
 ITEM = Role(
@@ -22,6 +23,7 @@ TIME = Role(
     "date eventdate orderdate invoicedate purchasedate",
 )
 BLANKS = pa.array([*MISSING, "nan", "NaN"])
+TELLING_ROWS = 20
 
 
 def read_times(table: Table, at: int, time_format: str | None) -> np.ndarray:
@@ -35,6 +37,15 @@ def read_times(table: Table, at: int, time_format: str | None) -> np.ndarray:
         if day_at is not None:
             column = pc.binary_join_element_wise(table.text(day_at), table.text(at), " ")
     return parse_times(column.combine_chunks(), table.error, time_format)
+
+
+def check_named(table: Table, at: int, keys: Keys, rows: np.ndarray) -> None:
+    """`NA` may be someone's name, but where it is the busiest of all it stands for everyone unknown."""
+    counts = np.bincount(rows)
+    busiest = int(counts.argmax())
+    if counts[busiest] >= TELLING_ROWS and keys[busiest] in BLANKS.to_pylist():
+        complaint = f"would join strangers in {counts[busiest]:,} rows; fill it in or remove those rows"
+        raise table.bad_cell(int(np.argmax(rows == busiest)), at, complaint)
 
 
 def read_catalogue(data: object, item: Choice, *roles: Role, **layout: bool | str | None) -> tuple[Table, int]:
@@ -57,4 +68,4 @@ def filled(values: pa.Array) -> pa.Array:
 
 def is_label(values: pa.Array) -> bool:
     """Whether a column names or describes each item by itself, as titles and links do, and so likens no two."""
-    return len(values) >= 20 and pc.count_distinct(values).as_py() > 0.9 * len(values)
+    return len(values) >= TELLING_ROWS and pc.count_distinct(values).as_py() > 0.9 * len(values)

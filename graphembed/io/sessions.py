@@ -54,7 +54,7 @@ def cut_sessions(
     min_dwell: float,
     layout: str = "",
 ) -> Sessions:
-    """Each owner's events, cut after every booking and at every pause of `gap`. All times are in seconds."""
+    """Each owner's events, cut after bookings and at every pause of `gap`. All times are in seconds."""
     order = _chronological(owners, times, events == Event.BOOK)
     items, times, events = items[order], times[order], events[order]
     arrivals = _changes(owners[order])
@@ -67,12 +67,14 @@ def cut_sessions(
     skips = np.flatnonzero(shown)
     met = np.sort(pairs[acts])
     skips = skips[met.take(np.searchsorted(met, pairs[skips]), mode="clip") != pairs[skips]]
+    # A booking ends its session, unless another follows with no click between.
+    endings = acts[bookings[acts] & ~np.append(bookings[acts[1:]], False)]
+    arrivals[endings[endings < len(order) - 1] + 1] = True
     acts = _merge_repeats(acts, pairs, bookings)
     if min_dwell:
         brief = (np.diff(times[acts]) < min_dwell) & (np.diff(visits[acts]) == 0) & ~bookings[acts[:-1]]
         acts = _merge_repeats(acts[np.append(~brief, True)], pairs, bookings)
 
-    arrivals[1:] |= events[:-1] == Event.BOOK
     parts = np.cumsum(arrivals)
     offsets = np.append(np.flatnonzero(_changes(parts[acts])), len(acts))
     lasts = acts[offsets[1:] - 1]

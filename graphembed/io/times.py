@@ -27,7 +27,7 @@ SPELLING = (
 COMPACT = r"^(\d{8})[T _-](\d\d)(\d\d)(\d\d)"
 DECORATION = re.compile(r"(?i)\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b")
 LATEST_EPOCH = 1e11  # seconds: beyond the year 5000, a number must be in a finer unit
-SPREADSHEET_DAYS = (30_000, 60_000)  # 1982 to 2064
+SPREADSHEET_DAYS = (40_000, 50_000)  # 2009 to 2036
 
 Blame = Callable[[int, str], InputError]
 
@@ -76,7 +76,7 @@ def _from_numbers(numbers: np.ndarray, blame: Blame, time_format: str | None) ->
     if time_format in UNITS:
         return numbers * UNITS[time_format]
     low, high = numbers.min(), numbers.max()
-    if SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1] and (numbers % 1).any():
+    if SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1]:
         raise blame(0, f"{numbers[0]} may be a spreadsheet's count of days; pass --time-format days or --time-format s")
     for clock, scale in (("", 1), ("%H%M", 1e4), ("%H%M%S", 1e6)):
         if low >= 1970_01_01 * scale and high < 2100_01_01 * scale:
