@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from graphembed.embedding import Embedding, _listed
 from graphembed.ranking import NEIGHBOURS, Ranking
 from graphembed.search import inverse_norms
-from walks.errors import InputError
+from walks.errors import InputError, check_number
 
 SKIP_WEIGHT = 0.25
 
@@ -46,6 +46,7 @@ class Listings(Embedding):
 
         Clicks and skips that have no vector are passed over. Such candidates come last, with a score of -inf.
         """
+        check_number("skip_weight", skip_weight, 0)
         candidates = list(dict.fromkeys(_listed(candidates)))
         clicked, skipped, rows = (self._rows_with_vectors(_listed(keys)) for keys in (clicks, skips, candidates))
         signals = [(1, clicked[clicked >= 0]), (-skip_weight, skipped[skipped >= 0])]

@@ -105,7 +105,7 @@ def test_doubtful_times_stop_only_those_who_ask_for_them(file):
 @pytest.mark.parametrize(
     "lines",
     [
-        ["item,genre,label", "a,jazz|soul,Verve", "b,jazz,"],
+        ["Item,GENRE,Label", "a,jazz|soul,Verve", "b,jazz,"],
         ["item,genre,label", 'a,"jazz, soul",Verve', "b,jazz,NA"],
         ["label,genre,sku", "Verve,\"['jazz', 'soul']\",a", ",['jazz'],b"],
         ["item,genre,label", "a,jazz,Verve", "a,soul,", "b,jazz,"],

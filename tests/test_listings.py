@@ -38,6 +38,7 @@ def frame(region="north", **columns):
         (frame(price=[10, 20, 80, 90, 500, 85, 85, 85, 85]), "bcd"),
         (frame(price=["$10", "$20", "$80", "$90", "$1,500.00", "$85", "$85", "", "$85"]), "bcd"),
         (frame(price=[10, 20, 80, 90, 500, 85, 85, 85, None]), "abcde"),
+        (frame(rooms=[*"11211", "studio", *"111"]), "abde"),
         (frame(kind=list("xxyxxxxxx")), "abde"),
         (frame(kind=list("xxyxxxxxz")), "abcde"),
         (frame(lat=[0] * 9, lon=[179.9, -179.9, 170, -179.8, 175, 180, 180, 180, 180]), "abd"),

@@ -63,7 +63,7 @@ def _listed(values: Any, prefix: str) -> Iterator[str]:
 def _columns(table: Table) -> Iterator[tuple[np.ndarray, pa.Array]]:
     """For each column that describes items: rows of the table, and an attribute for each."""
     free = table.unused
-    names = {at: table.names[at] if table.names else "" for at in free}
+    names = {at: table.names[at].lower() if table.names else "" for at in free}
     spelled = [plain(name) for name in names.values()]
     if len(free) == 2 and spelled[0] in NAME.names and spelled[1] in VALUE.names:
         rows, values = _cells(table, free[1], "")
@@ -98,4 +98,4 @@ def _split(cells: pa.Array, name: str) -> pa.Array:
     parts = pc.split_pattern_regex(cells, r"\s*[|;,]\s*")
     recur = pc.count_distinct(parts.flatten()).as_py() <= pc.count_distinct(cells).as_py()
     has_bars = pc.any(pc.match_substring(cells, "|")).as_py()
-    return parts if not has_bars and (recur or name.endswith(("s", "S"))) else pc.split_pattern(cells, "|")
+    return parts if not has_bars and (recur or name.endswith("s")) else pc.split_pattern(cells, "|")

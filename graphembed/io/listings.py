@@ -1,7 +1,8 @@
 """Reading each listing's region, attributes and coordinates."""
 
+import contextlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -93,7 +94,7 @@ def _coordinates(table: Table) -> dict[str, pa.Array]:
         return {}
     columns = {}
     for at, most in ((north, 90), (east, 360)):
-        degrees = table.numbers(at, missing=np.nan)
+        degrees = _numbers(table, at, filled(table.text(at).combine_chunks()))
         if (beyond := np.abs(degrees) > most).any():
             raise table.bad_cell(int(beyond.argmax()), at, f"is not between -{most} and {most} degrees")
         columns[table.roles[at]] = pa.array(degrees, from_pandas=True)
@@ -104,10 +105,15 @@ def _attribute(table: Table, at: int) -> pa.Array | None:
     """Amounts such as prices, or categories. Codes are categories, since near ones are not alike."""
     name = table.names[at] if table.names else "cell"
     text = filled(table.text(at).combine_chunks())
-    bare = pa.chunked_array([pc.replace_substring_regex(text, CURRENCY, "")])
-    amounts = Table(table.name, [bare], [name], table.layout, table.lines, {0: name})
     is_code = name.endswith(("_id", " id", "Id", "ID")) or plain(name).endswith(("code", "zip"))
-    if amounts.is_numeric(0) and not is_code:
-        hint = "correct or empty the cell"
-        return pa.array(amounts.numbers(0, missing=np.nan, hint=hint), from_pandas=True)
+    priced = pc.any(pc.match_substring_regex(text[:1000], CURRENCY)).as_py()
+    if priced or (table.is_numeric(at) and not is_code):
+        with contextlib.suppress(InputError):  # a column of numbers and words is a category, as the summary says
+            return pa.array(_numbers(table, at, pc.replace_substring_regex(text, CURRENCY, "")), from_pandas=True)
     return None if is_label(text.drop_null()) or text.null_count == len(text) else text
+
+
+def _numbers(table: Table, at: int, text: pa.Array) -> np.ndarray:
+    """The table's reading of numbers, for a column's cleaned text."""
+    columns = [*table.columns[:at], pa.chunked_array([text]), *table.columns[at + 1 :]]
+    return replace(table, columns=columns).numbers(at, missing=np.nan)
