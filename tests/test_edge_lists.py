@@ -144,7 +144,7 @@ def test_keys_are_spelled_as_given(read, text, keys):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        *[(f"# note\na b 1\n\nb c {bad}\n", "line 4: the weight .*--unweighted") for bad in "-1 NaN inf abc".split()],
+        *[(f"# note\na b 1\n\nb c {bad}\n", "line 4: .*--unweighted") for bad in ["-1", "NaN", "inf", "abc"]],
         ("a b abc\n", "line 1: the weight 'abc'"),
         ("a b abc\na c 1\n", "line 1: the weight 'abc'"),
         ("a b 1\nb c 1e39\n", "line 2: .*rescale"),

@@ -66,7 +66,7 @@ def test_integer_keys_are_numbered_in_ascending_order(cells):
     assert keys.take(rows).to_pylist() == cells
 
 
-@pytest.mark.parametrize("nodes", [[2, 0, 1], [(0, 1), (1, 0), (1, 1)], ["1", 1, 2.5]])
+@pytest.mark.parametrize("nodes", [[2, 0, 1], [-1, -2, 5], [(0, 1), (1, 0), (1, 1)], ["1", 1, 2.5]])
 def test_networkx_keys_keep_their_order_and_type(nodes):
     source = nx.empty_graph(nodes)
     source.add_edge(nodes[1], nodes[0])

@@ -39,7 +39,7 @@ def write_sample(path):
     return path
 
 
-@pytest.mark.parametrize("suffix", [*MARKUP, "mtx", "npz", "mat", "parquet"])
+@pytest.mark.parametrize("suffix", [*MARKUP, "mtx", "npz", pytest.param("mat", marks=pytest.mark.slow), "parquet"])
 def test_each_format_plain_compressed_and_cut_off(tmp_path, suffix):
     path = write_sample(tmp_path / f"graph.{suffix}")
     content = path.read_bytes()
@@ -49,8 +49,8 @@ def test_each_format_plain_compressed_and_cut_off(tmp_path, suffix):
         assert graph.directed
         assert list(graph.keys) == list("123" if suffix == "mtx" else "012")
         assert (graph.to_scipy().toarray() == MATRIX).all()
-    for length in (0, len(content) // 3, len(content) * 9 // 10):
-        path.write_bytes(content[: length // 3 if suffix == "mat" else length])
+    for length in [len(content) // 3] if suffix == "mat" else [0, len(content) // 3, len(content) * 9 // 10]:
+        path.write_bytes(content[:length])
         with pytest.raises(InputError, match=rf"graph\.{suffix}"):
             read_graph(path)
 

@@ -1,16 +1,17 @@
 """Graphs from the objects of other libraries, none of which is imported for it."""
 
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, compress
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from walks.buffers import as_arrow
+from walks.buffers import as_arrow, as_numpy
 from walks.errors import InputError
 from walks.graph import WEIGHT_HINT, Graph, check_size
 from walks.keys import Keys
@@ -125,6 +126,14 @@ def _attributed(graph: Graph, attribute: Any) -> Graph:
     return graph if attribute is None else replace(graph, reading=f"weight {attribute!r}")
 
 
+def _rows_of(neighbours: Iterator[Any], nodes: list[Any]) -> np.ndarray:
+    """Where the nodes' hashes all differ they stand for the nodes, which spares comparing scattered objects."""
+    hashes = np.fromiter(map(hash, nodes), np.int64, len(nodes))
+    if pc.count_distinct(as_arrow(hashes)).as_py() == len(nodes):
+        return as_numpy(pc.index_in(as_arrow(np.fromiter(map(hash, neighbours), np.int64)), as_arrow(hashes)))
+    return np.fromiter(map({node: row for row, node in enumerate(nodes)}.__getitem__, neighbours), np.int32)
+
+
 def from_networkx(
     graph: Any,
     keys: Keys | None = None,
@@ -134,25 +143,31 @@ def from_networkx(
     weight: Any = None,
 ) -> Graph:
     """Rows follow the graph's order of nodes. An edge without the weight attribute weighs 1."""
-    row_of = {node: row for row, node in enumerate(graph)}
-    keys = Keys(list(row_of)) if keys is None else keys
+    nodes = list(graph)
+    keys = Keys(nodes) if keys is None else keys
     adjacency = dict(graph.adjacency())
-    rows = [adjacency[node] for node in row_of]
+    rows = [adjacency[node] for node in nodes]
     sources = np.repeat(np.arange(len(rows), dtype=np.int32), np.fromiter(map(len, rows), np.int64, len(rows)))
-    targets = np.fromiter(map(row_of.__getitem__, chain.from_iterable(rows)), np.int32, len(sources))
+    targets = _rows_of(chain.from_iterable(rows), nodes)
     once = np.ones(len(sources), bool) if graph.is_directed() else sources <= targets
-    sources, targets = sources[once], targets[once]
-    edges = list(compress(chain.from_iterable(row.values() for row in rows), once.tolist()))
+    sources, targets, values = sources[once], targets[once], operator.methodcaller("values")
+
+    def entries() -> Iterator[Any]:  # the attributes are scattered over memory, so each pass is dear
+        return compress(chain.from_iterable(map(values, rows)), once.tobytes())
+
+    def edges() -> Iterator[Any]:
+        return chain.from_iterable(map(values, entries())) if graph.is_multigraph() else entries()
+
     if graph.is_multigraph():
-        copies = np.fromiter(map(len, edges), np.int64, len(edges))
+        copies = np.fromiter(map(len, entries()), np.int64, len(sources))
         sources, targets = np.repeat(sources, copies), np.repeat(targets, copies)
-        edges = [edge for parallel in edges for edge in parallel.values()]
     defaults = graph.graph.get("edge_default", {})  # of a GraphML file
-    attribute = _weight_attribute(chain(defaults, chain.from_iterable(edges)), weighted, weight)
-    weights = None
+    attribute, weights = WEIGHT_ATTRIBUTES[0] if weight is None else weight, None
+    if weighted is False or attribute not in next(edges(), ()):
+        attribute = _weight_attribute(chain(defaults, chain.from_iterable(filter(None, edges()))), weighted, weight)
     if attribute is not None:
         get = operator.methodcaller("get", attribute, defaults.get(attribute, 1))
-        weights = _as_weights(list(map(get, edges)), keys, sources, targets)
+        weights = _as_weights(list(map(get, edges())), keys, sources, targets)
     built = Graph.from_edges(keys, sources, targets, weights, directed=graph.is_directed())
     return _converted(_attributed(built, attribute), directed, weighted)
 
@@ -171,7 +186,7 @@ def _from_igraph(graph: Any, directed: bool | None, weighted: bool | None, weigh
     return _converted(_attributed(built, attribute), directed, weighted)
 
 
-def _as_numpy(array: Any) -> np.ndarray:
+def _on_host(array: Any) -> np.ndarray:
     return np.asarray(array.detach().cpu() if hasattr(array, "detach") else array)
 
 
@@ -181,15 +196,15 @@ def _from_geometric(data: Any, directed: bool | None, weighted: bool | None, wei
     given = getattr(data, name, None) if weighted is not False else None
     if given is None and (weighted or weight):
         raise InputError(f"the graph has no attribute {name!r}")
-    sources, targets = _as_numpy(data.edge_index)
-    weights = None if given is None else _as_numpy(given).reshape(-1)
+    sources, targets = _on_host(data.edge_index)
+    weights = None if given is None else _on_host(given).reshape(-1)
     graph = Graph.from_edges(Keys(np.arange(data.num_nodes)), sources, targets, weights, directed=True)
     matrix = graph.to_scipy()
     return _converted(replace(graph, directed=bool((matrix != matrix.T).nnz)), directed, weighted)
 
 
 def _from_array(data: Any, directed: bool | None, weighted: bool | None) -> Graph:
-    array = _as_numpy(data)
+    array = _on_host(data)
     if array.ndim == 1:
         return _from_pairs(array.tolist(), directed, weighted)
     rows, columns = array.shape if array.ndim == 2 else (0, 0)
@@ -229,7 +244,7 @@ def _from_pairs(edges: list[Any], directed: bool | None, weighted: bool | None) 
         if key is None or (isinstance(key, float) and np.isnan(key)):
             raise InputError(f"edge {(ends == row).argmax() // 2} has {key} for an end; fill it in or remove the edge")
     keys, sources, targets, third = Keys(list(row_of)), ends[::2], ends[1::2], None
-    extras = [] if weighted is False else [edge[2] if len(edge) == 3 else {} for edge in edges]
+    extras: list[Any] = [] if weighted is False else [edge[2] if len(edge) == 3 else {} for edge in edges]
     if any(not isinstance(extra, dict) or "weight" in extra for extra in extras):
         values = [extra.get("weight", 1) if isinstance(extra, dict) else extra for extra in extras]
         third = _as_weights(values, keys, sources, targets)

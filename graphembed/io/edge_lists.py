@@ -65,8 +65,8 @@ def read_edge_list(
             table.find(role)
     weight_at, one_way = table.find(weight_role), _gephi_directions(table)
     source_at, target_at = _find_ends(table, source, target)
-    weights = _weights(table, weight_at, weighted, konect)
     keys, (sources, targets) = table.keys(source_at, target_at, last_use=True)
+    weights = _weights(table, weight_at, weighted, konect)
 
     if table.layout and header is None and table.names is None:
         _check_first_row(table, keys, sources, targets)

@@ -2,10 +2,13 @@
 
 import io
 import re
+import subprocess
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,7 +38,7 @@ def _parsing(path: Source, kind: str) -> Iterator[None]:
 
 
 @contextmanager
-def naming(path: Source) -> Iterator[None]:
+def _naming(path: Source) -> Iterator[None]:
     try:
         yield
     except InputError as error:
@@ -74,14 +77,12 @@ def _npz(path: Source) -> tuple[Any, Any]:
 
 def read_matlab(path: Source, variable: str) -> Any:
     """DeepWalk's variable of this name, or else the file's only matrix."""
-    from scipy.io import loadmat
-
-    content = _read_bytes(path)
+    command = [sys.executable, "-P", str(Path(__file__).with_name("matlab.py")), variable]
+    done = subprocess.run(command, input=_read_bytes(path).getvalue(), capture_output=True)
     with _parsing(path, "MATLAB (version 7 or older)"):
-        found = {name: value for name, value in loadmat(content, spmatrix=False).items() if name[:2] != "__"}
-        if variable not in found and len(found) != 1:
-            raise InputError(f"{input_name(path)} has no variable {variable!r}; it has {', '.join(found) or 'none'}")
-        return _checked(found[variable] if variable in found else found.popitem()[1])
+        if done.returncode:
+            raise ValueError((done.stderr.decode(errors="replace").splitlines() or ["it is damaged"])[-1])
+        return _checked(sp.load_npz(io.BytesIO(done.stdout)))
 
 
 def _checked(matrix: Any) -> Any:
@@ -97,7 +98,7 @@ def read_matrix(path: Source, directed: bool | None, weighted: bool | None, weig
     matrix, names = readers[format_suffix(path)](path)
     with _parsing(path, "matrix"):
         nodes, entries = _checked(matrix).shape[0], matrix.size
-    with naming(path):
+    with _naming(path):
         if weight is not None:
             raise InputError("a matrix has no column or attribute for --weight")
         check_size(nodes, entries)
@@ -129,7 +130,7 @@ def read_adjacency_list(path: Source, directed: bool | None, weighted: bool | No
     # A line such as `#script.py` is a comment, unless the file shows that keys begin so.
     if not any(cell[0] == "#" for cells in rows for cell in cells[1:]):
         rows = [cells for cells in rows if cells[0][0] != "#"]
-    with naming(path):
+    with _naming(path):
         cells = [row[0] for row in rows] + [cell for row in rows for cell in row[1:]]
         names, (numbers,) = number_keys([pa.chunked_array([text_array(cells)])])
         sources = np.repeat(numbers[: len(rows)], np.array([len(row) - 1 for row in rows], np.int64))
@@ -161,7 +162,7 @@ def read_markup(path: Source, directed: bool | None, weighted: bool | None, weig
         labels = [label for _, label in graph.nodes(data=attribute)]
         if None not in labels and "" not in labels and len(set(map(str, labels))) == len(labels):
             names, origin = labels, attribute
-    with naming(path):
+    with _naming(path):
         built = from_networkx(graph, _text_keys(names), directed=directed, weighted=weighted, weight=weight)
     return replace(built, reading=", ".join(filter(None, [f"key {origin!r}", built.reading])))
 

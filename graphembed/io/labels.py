@@ -37,11 +37,11 @@ def read_labels(
         ]
     roles = KEY.chosen(key), LABEL.chosen(label)
     table = read_table(data, roles=roles, header=header, delimiter=delimiter)
-    if table.names is None and len(table.columns) > 2 and label is None:
-        raise InputError(
-            f"{table.name} has {len(table.columns)} columns and no header; give one key and one label a row"
-        )
-    key_at, label_at = table.require(*roles, spare=0)
+    found = [table.find(role) for role in roles]
+    if None in found and len(table.unused) > found.count(None):
+        way_out = "give one key and one label a row, or head two columns `id` and `label`"
+        raise InputError(f"{table.name}: {way_out}; {table.listing()}")
+    key_at, label_at = table.require(*roles)
     keys, (rows,) = table.keys(key_at)
     labels = table.text(label_at).combine_chunks()
     labelled = as_numpy(pc.binary_length(labels)) > 0
