@@ -82,29 +82,30 @@ def with_listings(model: Embedding, listings: Any, **options: Any) -> Listings:
             "put the log's items in their first column"
         )
 
-    def grown(values: Any) -> Any:
-        extra = len(keys) - len(model)
-        if isinstance(values, pa.Array):
-            return pa.concat_arrays([values, pa.nulls(extra, values.type)])
-        return values if values is None else np.pad(values, [(0, extra)] + [(0, 0)] * (values.ndim - 1))
-
-    columns = {name: grown(values) for name, values in model.columns.items()}
+    columns = {name: grown(values, len(keys)) for name, values in model.columns.items()}
     places = np.full(len(keys), -1)
     places[rows] = np.arange(len(rows))
     for name, values in table.columns.items():
         columns[name] = _overlaid(values.take(pa.array(places, mask=places < 0)), columns.get(name))
 
-    vectors = grown(model.vectors)
-    known = grown(np.ones(len(model), bool) if model.trained is None else model.trained)
+    vectors = grown(model.vectors, len(keys))
+    known = grown(np.ones(len(model), bool) if model.trained is None else model.trained, len(keys))
     if "estimated" in columns:
         known &= ~columns["estimated"]
     guesses = estimate(columns, known, vectors * inverse_norms(vectors)[:, None])
     columns["estimated"] = estimated = guesses.any(axis=1)
     vectors[estimated] = guesses[estimated]
-    tables = grown(model.input_vectors), grown(model.context_vectors)
+    tables = grown(model.input_vectors, len(keys)), grown(model.context_vectors, len(keys))
     return Listings(
-        keys, vectors, grown(model.counts), known | estimated, *tables, model.settings, model.report, columns
+        keys, vectors, grown(model.counts, len(keys)), known | estimated, *tables, model.settings, model.report, columns
     )
+
+
+def grown(values: Any, size: int) -> Any:
+    """A copy of a column or table, filled up to `size` rows with nulls or zeros."""
+    if isinstance(values, pa.Array):
+        return pa.concat_arrays([values, pa.nulls(size - len(values), values.type)])
+    return values if values is None else np.pad(values, [(0, size - len(values))] + [(0, 0)] * (values.ndim - 1))
 
 
 def _overlaid(new: pa.Array, old: pa.Array | None) -> pa.Array:

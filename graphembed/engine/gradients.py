@@ -6,10 +6,11 @@ The main term's slots come first: its positives, then its noise.
 import math
 
 import numpy as np
+from numba import float32
 
 from graphembed.engine.meetings import Slots
 from graphembed.engine.rows import TILE
-from graphembed.engine.simd import Vector, add_halves, exp, full, load, maximum, minimum, store, total
+from graphembed.engine.simd import Vector, add_halves, exp, full, item, load, maximum, minimum, store, total
 from walks.compiled import inlined
 
 PAIR = 2 * TILE
@@ -67,14 +68,19 @@ def absolute_sums(slots: Slots, count: int) -> Vector:
 
 
 @inlined
-def drop_faint(slots: Slots, count: int, threshold: float) -> int:
-    """Close up the slots whose gradients are too small to matter: most of a softmax's noise."""
-    kept = 0
-    for j in range(count):
+def thin_faint(slots: Slots, start: int, count: int, threshold: float, phase: float) -> int:
+    """Keep an even sample of the slots with gradients under the threshold, scaled up to stand for them all.
+
+    Most of a softmax's noise is faint. `phase` is random, from 0 to 1. Returns the slots left.
+    """
+    kept, reached = start, float32(phase)
+    for j in range(start, count):
         step = load(slots.steps, TILE * j, TILE)
-        store(slots.steps, TILE * kept, step)
-        slots.rows[np.uint64(kept)] = slots.rows[j]
-        kept += total(step * step) > threshold * threshold
+        chance = min(float32(1), total(maximum(step, 0.0 - step)) * float32(1 / threshold))
+        store(slots.steps, TILE * kept, step / max(chance, float32(1e-20)))
+        slots.rows[np.uint64(kept)] = item(slots.rows, j)
+        kept += int(reached + chance) - int(reached)
+        reached += chance
     return kept
 
 

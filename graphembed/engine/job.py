@@ -28,7 +28,7 @@ LARGEST_CHUNK_WORK = 1e9
 # Tiles that meet each draw of noise.
 NOISE_REUSE = 2
 SOFTMAX_NOISE_REUSE = 4
-FAINT_GRADIENT = 0.02
+FAINT_GRADIENT = 0.3
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class WarmStart:
     """Go on from a model whose keys are the corpus's first rows."""
 
     model: Any
-    pace: float  # its trained rows learn at this share of their usual rate
+    pace: np.ndarray  # each row of the corpus learns at this share of its usual rate
 
 
 def resolve_loss(settings: Settings) -> tuple[Negatives, list[Term]]:
@@ -106,8 +106,13 @@ class Job:
         seen = shares * keep / (shares @ keep)
         self.scales = _row_scales(seen, settings.rate_exponent)
         if start:
-            self.scales[: len(start.model)] *= np.where(start.model.trained, np.float32(start.pace), 1)
+            self.scales *= start.pace
         self.shard_of = _deal(seen, shards)
+        if start:
+            # Old rows keep their shares of the noise. A new row's must match its share of these pairs, not of all time.
+            known = np.flatnonzero(start.model.trained)
+            frequencies = counts.copy()
+            frequencies[known] = self.frequencies[known] * (counts.sum() / self.frequencies.sum())
         self.noise_shares = np.where(present, frequencies, 1) ** objective.exponent * (
             present & corpus.can_be_context()
         )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import float32
 
-from graphembed.engine.gradients import absolute_sums, add_losses, drop_faint, logistic, softmax
+from graphembed.engine.gradients import absolute_sums, add_losses, thin_faint, logistic, softmax
 from graphembed.engine.meetings import Slots, field, meet, meet_noise, meet_spans, meet_windows
 from graphembed.engine.plan import CONTEXTS, Plan
 from graphembed.engine.rows import (
@@ -25,7 +25,7 @@ from graphembed.engine.rows import (
 )
 from graphembed.engine.simd import Vector, full, item, load, maximum, minimum, store, total
 from walks.compiled import inlined, lean_kernel
-from walks.randomness import below, random_bits, stream
+from walks.randomness import below, fraction, random_bits, stream
 
 # No setting can make rows run away: a centre's steps in one tile add up to at most STEP_LIMIT, and it is held
 # within LONGEST_CENTRE, which bounds the steps of the rows that it meets.
@@ -56,7 +56,7 @@ class Rule(NamedTuple):
     met: int  # the negatives that a tile meets in one block
     by_softmax: bool
     temperature: float  # above 0, the softmax is sampled and scores are cosines over this
-    faint: float  # a softmax skips rows whose gradient is smaller
+    faint: float  # a sampled softmax takes only a sample of the rows whose gradient is smaller
     cbow: bool
     per_context: np.ndarray  # for each further term, whether its weight counts once for each of the centre's contexts
 
@@ -92,7 +92,10 @@ def move_contexts(
     one drawn: the same in expectation, and it removes most of the variance of having few, heavy negatives.
     """
     slots = scratch.slots
-    rates = minimum(STEP_LIMIT / maximum(absolute_sums(slots, count), 1e-9), rate)
+    # Rows on the unit sphere need no limit.
+    rates = (
+        full(rate, TILE) if rule.temperature else minimum(STEP_LIMIT / maximum(absolute_sums(slots, count), 1e-9), rate)
+    )
     if len(tables.biases):
         for j in range(main):
             row = slots.rows[j]
@@ -222,7 +225,7 @@ def train_block(
             add_losses(slots, positives, main, count, by_softmax, rule.temperature > 0, losses)
         measure_in = measure_in - 1 if measure_in else measure_every
         if rule.faint:
-            count = drop_faint(slots, count, rule.faint)
+            count = thin_faint(slots, positives, count, rule.faint, fraction(random_bits(bits)[1]))
 
         drawn_push = -total(load(slots.steps, TILE * positives, TILE))
         move_contexts(tables, rule, scratch, positives, main, count, rate, owed * (noise_weight * mean_chance))

@@ -50,10 +50,10 @@ class SampledSoftmax(Negatives):
     """A softmax over cosines divided by a temperature: each context against the same k draws."""
 
     name: ClassVar[str] = "sampled-softmax"
-    learning_rate: ClassVar[float] = 0.01
+    learning_rate: ClassVar[float] = 0.02
     k: int = 256
     _: KW_ONLY
-    temperature: float = 0.15
+    temperature: float = 0.19
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -183,10 +183,10 @@ def _from_networkx(graph: Any, weight: Choice, time: Choice) -> tuple[Interactio
     return Interactions(Keys(members[0]), Keys(members[1]), user_rows, item_rows), table
 
 
-def interaction_graph(interactions: Interactions, attributes: Any = None) -> Graph:
+def interaction_graph(interactions: Interactions, attributes: Any = None, *, known: Keys | None = None) -> Graph:
     """Users, then items, then attributes. The log's users and items keep their order; attribute edges weigh 1.
 
-    `attributes` is whatever `read_attributes` takes or returns.
+    `attributes` is whatever `read_attributes` takes or returns. It must name an item of the log, or one that is `known`.
     """
     users, items, weights = interactions.users, interactions.items, interactions.strengths
     sources, targets = interactions.user_rows, interactions.item_rows + len(users)
@@ -194,7 +194,9 @@ def interaction_graph(interactions: Interactions, attributes: Any = None) -> Gra
     if attributes is not None:
         owners, values = (column.dictionary_encode() for column in read_attributes(attributes))
         items, rows = items.union(Keys(owners.dictionary), as_text=True)
-        if rows.min() >= len(interactions.items):
+        if rows.min() >= len(interactions.items) and (
+            known is None or known.find_text(owners.dictionary, "item").max() < 0
+        ):
             raise InputError(
                 f"no item of the attributes, such as {owners[0].as_py()!r}, is in the log, which has {items[0]!r}; "
                 "put the log's items in their first column"

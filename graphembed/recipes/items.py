@@ -1,47 +1,104 @@
 """Recommendation: users and attributes are centres, their items are contexts, and the loss is a softmax on cosines."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from graphembed.engine.job import WarmStart
+from graphembed.engine.job import WarmStart, resolve_loss
+from graphembed.engine.objectives import SampledSoftmax
 from graphembed.engine.training import fit
 from graphembed.io.interactions import interaction_graph, read_interactions
+from graphembed.recipes.calibration import POPULARITY, calibrate, with_popularity
 from graphembed.recipes.run import Run, keywords_of
 from graphembed.recommender import Recommender
+from graphembed.search import inverse_norms
 from graphembed.settings import Settings
 from walks.graph import Graph
 from walks.keys import Keys
 from walks.random_walks import NeighbourSamples
 
-DEFAULTS = {"loss": "sampled-softmax", "epochs": 30, "rate_exponent": 0.5}
-ITEMS_AT_ONCE = 8
-CENTRE_EXPONENT = 0.5
-POPULARITY = 0.7
+DEFAULTS = {"loss": SampledSoftmax.name, "epochs": 50, "rate_exponent": 0.5}
+LOG_OPTIONS = keywords_of(read_interactions)
+# A centre meets this many of its items at a time, and its share of the turns is its number of items to this power.
+ITEMS_AT_ONCE, CENTRE_EXPONENT = 8, 0.6
+# The sampled softmax's rate is this over the square root of the epochs.
+RATE = 0.6
+# A trial of one temperature makes this many pairs, within these epochs.
+TRIAL_PAIRS, TRIAL_EPOCHS = 3e6, (5, 30)
 
 
 def embed_items(log: Any, *, attributes: Any = None, **options: Any) -> Recommender:
-    run = Run(options, DEFAULTS, [log, attributes], keywords_of(read_interactions))
+    """Users, items and attributes in one space, from a table, a users-by-items matrix or a bipartite graph.
+
+    The options are those of `read_interactions` (user, item, weight, ...) and `Settings` (dimensions, seed, ...).
+    Unless `temperature` is given, short trials on a held-out part of the log choose it.
+    """
+    run = Run(options, DEFAULTS, [log, attributes], LOG_OPTIONS)
     interactions = read_interactions(log, **run.groups[0])
     graph = interaction_graph(interactions, attributes)
-    run.console.say(f"Read {interactions.summary()}")
-    run.check_keys(graph.keys)
-    links = sp.csr_array(sp.diags_array((~graph.keys.is_kind("item")).astype(np.float32)) @ graph.to_scipy())
-    links.sort_indices()
-    return run.finish(train_items(graph.keys, links, run.settings), recipe="items")
+    keys, links, settings = graph.keys, owned_items(graph), run.settings
+    traits = "" if attributes is None else f"; {keys.is_kind('attribute').sum():,} attributes"
+    run.console.say(f"Read {interactions.summary()}{traits}")
+    run.check_keys(keys)
+
+    def trial(kept: sp.csr_array, temperature: float) -> Recommender:
+        epochs = min(settings.epochs, int(np.clip(TRIAL_PAIRS / kept.nnz, *TRIAL_EPOCHS)))
+        # A fixed seed, so that a run that goes on from a checkpoint chooses the same again.
+        brief = replace(settings, epochs=epochs, seed=settings.seed or 0, checkpoint=None, verbose=False)
+        return train_items(keys, kept, replace(brief, temperature=temperature))
+
+    found = None
+    if settings.loss == SampledSoftmax.name and settings.temperature is None:
+        found = calibrate(keys, links, trial, run.console)
+        settings = replace(settings, temperature=found and found["temperature"])
+    popularity = found["popularity"] if found else POPULARITY
+    model = with_popularity(train_items(keys, links, settings), popularity)
+    model.report["held_out"] = found
+    return run.finish(model, recipe="items", popularity=popularity, weighted=interactions.strengths is not None)
 
 
-def train_items(keys: Keys, links: sp.csr_array, settings: Settings, start: WarmStart | None = None) -> Recommender:
-    graph = Graph(keys, links.indptr.astype(np.int64), links.indices.astype(np.int32), None, directed=True)
+def owned_items(graph: Graph) -> sp.csr_array:
+    """The rows of users and attributes, which hold their items with the summed strengths."""
+    owns = ~graph.keys.is_kind("item")
+    links, kept = graph.to_scipy(), owns.repeat(graph.degrees)
+    indptr = np.concatenate([[0], (graph.degrees * owns).cumsum()])
+    return sp.csr_array((links.data[kept], links.indices[kept], indptr), links.shape)
+
+
+def train_items(
+    keys: Keys, links: sp.csr_array, settings: Settings, start: WarmStart | None = None, centres: Any = True
+) -> Recommender:
+    """`centres` marks the users and attributes that take turns."""
+    graph = Graph(keys, links.indptr.astype(np.int64), links.indices.astype(np.int32), _interest(links), directed=True)
     shares = graph.degrees**CENTRE_EXPONENT
-    visits = np.ceil(shares * links.nnz / ITEMS_AT_ONCE / shares.sum()).astype(int)
-    starts = np.repeat(np.arange(len(keys), dtype=np.int32), visits)
-    model = fit(NeighbourSamples(graph, starts, ITEMS_AT_ONCE, settings.seed), settings, start)
-    model.vectors = np.where(keys.is_kind("item")[:, None], model.context_vectors, model.input_vectors)
-    owners = np.bincount(links.indices, minlength=len(keys))
-    model.columns["popularity"] = (POPULARITY * model.settings["temperature"] * np.log(owners.clip(1))).astype(
-        np.float32
-    )
+    turns = np.maximum(shares * links.nnz / ITEMS_AT_ONCE / shares.sum(), shares > 0).round().astype(int) * centres
+    corpus = NeighbourSamples(graph, np.arange(len(keys), dtype=np.int32).repeat(turns), ITEMS_AT_ONCE, settings.seed)
+    if settings.learning_rate is None and isinstance(resolve_loss(settings)[0], SampledSoftmax):
+        settings = replace(settings, learning_rate=RATE / math.sqrt(settings.epochs))
+    model = fit(corpus, settings, start).as_type(Recommender)
+    assert model.trained is not None and model.input_vectors is not None and model.context_vectors is not None
+    is_item = keys.is_kind("item")
+    np.copyto(model.vectors, model.input_vectors, where=~is_item[:, None])
+    np.copyto(model.vectors, model.context_vectors, where=is_item[:, None])
+
+    # An item that no user has, or that sampling missed, is drawn too rarely to learn: it goes among its owners.
+    owners = links.T.tocsr().astype(bool).astype(np.float32)
+    unlearnt = (owners @ keys.is_kind("user") == 0) | ~model.trained
+    rows = np.flatnonzero(unlearnt & (np.diff(owners.indptr) > 0))
+    means = owners[rows] @ model.vectors
+    model.vectors[rows] = model.context_vectors[rows] = means * inverse_norms(means)[:, None]
+    model.trained[rows] = True
     model.columns["links"] = links
-    return model.as_type(Recommender)
+    return model
+
+
+def _interest(links: sp.csr_array) -> np.ndarray | None:
+    """Strengths on one mild scale, whether plays or stars: 1 at the user's geometric mean, growing as a logarithm."""
+    if links.data.min() == links.data.max():
+        return None
+    owners, logs = np.arange(links.shape[0]).repeat(np.diff(links.indptr)), np.log(links.data, dtype=float)
+    typical = np.bincount(owners, logs)[owners] / np.diff(links.indptr)[owners]
+    return (np.logaddexp(0, logs - typical) / np.log(2)).clip(1e-3).astype(np.float32)
