@@ -1,5 +1,7 @@
 """The two tables: their memory, their first values, and the model that holds them."""
 
+import shutil
+import tempfile
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,12 @@ def aligned_zeros(rows: int, width: int) -> np.ndarray:
     return memory[start : start + rows * width].reshape(rows, width)
 
 
+def disk_zeros(rows: int, width: int) -> np.ndarray:
+    """A table in a nameless temporary file, which goes when the table does."""
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, np.float32, "w+", shape=(rows, width)))
+
+
 @kernel
 def fill_random(table: np.ndarray, rows: np.ndarray, dimensions: int, length: float, seed: int) -> None:
     """Random directions that depend only on the seed and the row's number. Padding stays zero, and so does all along."""
@@ -58,22 +66,30 @@ def new_tables(job: Job, rows: np.ndarray) -> Tables:
         contexts[:] = inputs
     # NCE starts by predicting the noise distribution itself.
     biases = np.full(len(rows) if isinstance(job.objective, NCE) else 0, -np.log(job.objective.k), np.float32)
+    tables = Tables(inputs, job.scales[rows], contexts, job.scales[rows], biases)
     if job.start:
         model = job.start.model
         known = np.flatnonzero(model.trained[rows[rows < len(model)]])
-        for block in np.array_split(known, len(known) // COPIED_ROWS + 1):
-            inputs[block, :dimensions] = model.input_vectors[rows[block]]
-            contexts[block, :dimensions] = model.context_vectors[rows[block]]
+        _copy_rows(model, rows, tables, known)
         if len(biases):
             biases[known] = model.columns["bias"][rows[known]] - log_noise(job)[rows[known]]
-    return Tables(inputs, job.scales[rows], contexts, job.scales[rows], biases)
+    return tables
 
 
-def saved_tables(job: Job, model: Embedding) -> Tables:
-    """A checkpoint's tables, bit for bit."""
-    inputs, contexts = (aligned_zeros(len(model), padded(model.dimensions)) for _ in range(2))
-    inputs[:, : model.dimensions], contexts[:, : model.dimensions] = model.input_vectors, model.context_vectors
-    return Tables(inputs, job.scales, contexts, job.scales, np.array(model.columns.get("score_offset", []), np.float32))
+def first_tables(job: Job, rows: np.ndarray, saved: Embedding | None) -> Tables:
+    """New tables for these rows, or a checkpoint's, bit for bit."""
+    tables = new_tables(job, rows)
+    if saved is not None:
+        _copy_rows(saved, rows, tables, np.arange(len(rows)))
+        if len(tables.biases):
+            tables.biases[:] = saved.columns["score_offset"][rows]
+    return tables
+
+
+def _copy_rows(model: Any, rows: np.ndarray, tables: Tables, places: np.ndarray) -> None:
+    for block in np.array_split(places, len(places) // COPIED_ROWS + 1):
+        tables.inputs[block, : model.dimensions] = model.input_vectors[rows[block]]
+        tables.contexts[block, : model.dimensions] = model.context_vectors[rows[block]]
 
 
 def recorded_settings(job: Job) -> dict[str, Any]:
@@ -92,9 +108,10 @@ def recorded_settings(job: Job) -> dict[str, Any]:
 
 def as_model(job: Job, tables: Tables) -> Embedding:
     dimensions = job.settings.dimensions
+    shape = (len(tables.inputs), dimensions)
     return Embedding(
         job.corpus.keys,
-        np.zeros((len(tables.inputs), dimensions), np.float32),
+        np.zeros(shape, np.float32) if job.settings.ray is None else disk_zeros(*shape),
         counts=job.frequencies.round().astype(np.int64),
         trained=job.paired,
         input_vectors=tables.inputs[:, :dimensions],
@@ -105,9 +122,13 @@ def as_model(job: Job, tables: Tables) -> Embedding:
 
 
 def check_memory(rows: int, settings: Settings) -> None:
-    needed, free = 4 * rows * (2 * padded(settings.dimensions) + settings.dimensions), available_memory()
-    if settings.ray is None and needed > free:
+    """With Ray the whole tables are on disk, where running out of room would end the process without a word."""
+    needed = 4 * rows * (2 * padded(settings.dimensions) + settings.dimensions)
+    need = f"three tables of {rows:,} rows and {settings.dimensions} dimensions need {needed / 1e9:.1f} GB"
+    if settings.ray is not None:
+        if needed > (free := shutil.disk_usage(folder := tempfile.gettempdir()).free):
+            raise InputError(f"{need}, and {folder} has {free / 1e9:.1f} GB free; set TMPDIR to a larger disk")
+    elif needed > (free := available_memory()):
         raise InputError(
-            f"three tables of {rows:,} rows and {settings.dimensions} dimensions need {needed / 1e9:.1f} GB, and this "
-            f"process may take {free / 1e9:.1f} GB more; use fewer dimensions, or --ray on a cluster"
+            f"{need}, and this process may take {free / 1e9:.1f} GB more; use fewer dimensions, or --ray on a cluster"
         )

@@ -11,7 +11,7 @@ from graphembed.engine import spectral
 from graphembed.engine.training import fit, workers_for
 from graphembed.io.graphs import read_graph
 from graphembed.recipes.run import Run, keywords_of
-from graphembed.settings import names_of, split_options
+from graphembed.settings import Settings, names_of, split_options
 from walks.errors import InputError, check_count
 from walks.graph import Graph
 from walks.options import WalkOptions
@@ -37,19 +37,29 @@ def embed_nodes(graph: Any, *, refine: bool = True, **options: Any) -> Embedding
     """
     run = Run(options, {}, [graph], names_of(WalkOptions), keywords_of(read_graph))
     walking, settings = WalkOptions(**run.groups[0]), run.settings
-    graph = read_graph(graph, **run.groups[1])
-    run.console.say(f"Read {graph.summary()}")
-    run.check_keys(graph.keys)
-    if not len(graph.indices):
-        raise InputError("the graph has no edges to walk along")
-    density = np.clip(len(graph.indices) / np.count_nonzero(graph.degrees) / TYPICAL_DEGREE, 0.1, 8)
-    rate = settings.learning_rate or float(run.objective.learning_rate * density**RATE_BY_DEGREE)
-    model = fit(RandomWalks(graph, walking, settings.seed), replace(settings, learning_rate=rate))
-    spectral.merge_tables(model)
-    if refine:
-        spectral.refine(model.vectors, graph, workers_for(settings))
+    with run:
+        graph = read_graph(graph, **run.groups[1])
+        run.console.say(f"Read {graph.summary()}")
+        run.check_keys(graph.keys)
+        if not len(graph.indices):
+            raise InputError("the graph has no edges to walk along")
+        density = np.clip(len(graph.indices) / np.count_nonzero(graph.degrees) / TYPICAL_DEGREE, 0.1, 8)
+        rate = settings.learning_rate or float(run.objective.learning_rate * density**RATE_BY_DEGREE)
+        model = fit(RandomWalks(graph, walking, settings.seed), replace(settings, learning_rate=rate))
+        spectral.merge_tables(model)
+        if refine:
+            refine_vectors(model.vectors, graph, settings)
     model.columns["links"] = as_links(graph)
     return run.finish(model, recipe="nodes", refine=bool(refine), directed=graph.directed, **asdict(walking))
+
+
+def refine_vectors(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
+    if settings.ray is None:
+        spectral.refine(vectors, graph, workers_for(settings))
+    else:
+        from graphembed.engine.cluster import refinement
+
+        refinement.refine(vectors, graph, settings.workers)
 
 
 def as_links(graph: Graph) -> sp.csr_array:

@@ -6,6 +6,7 @@ from typing import Any
 
 from graphembed.console import Console
 from graphembed.embedding import Model
+from graphembed.engine.cluster.connection import check_request, connected
 from graphembed.engine.job import resolve_loss
 from graphembed.io.output import check_output, keeps_model
 from graphembed.settings import Settings, names_of, split_options
@@ -18,7 +19,10 @@ def keywords_of(reader: Callable[..., Any], *but: str) -> list[str]:
 
 
 class Run:
-    """Checks the options and the output at once. `groups` holds the options given for each group of names."""
+    """Checks the options and the output at once. `groups` holds the options given for each group of names.
+
+    As a context manager it keeps one Ray connection for the whole recipe, made before the input is read.
+    """
 
     def __init__(
         self, options: Mapping[str, Any], defaults: Mapping[str, Any], inputs: list[Any], *groups: Iterable[str]
@@ -28,10 +32,19 @@ class Run:
         )
         self.settings = Settings(**{**defaults, **self.given})
         self.objective, self.terms = resolve_loss(self.settings)
+        check_request(self.settings)
         self.console = Console(self.settings.verbose)
         self.output, self.replace_spaces = saving.get("output"), saving.get("replace_spaces")
         if self.output is not None:
             check_output(self.output, None, inputs, self.replace_spaces)
+
+    def __enter__(self) -> "Run":
+        self._connection = connected(self.settings)
+        self._connection.__enter__()
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._connection.__exit__(*error)
 
     def check_keys(self, keys: Keys) -> None:
         """Refuse now an output format that could not hold the keys after training."""

@@ -1,0 +1,1 @@
+"""Training on a Ray cluster. Only `connection` may be imported before Ray is asked for."""
