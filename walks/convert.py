@@ -166,8 +166,11 @@ def from_networkx(
     if weighted is False or attribute not in next(edges(), ()):
         attribute = _weight_attribute(chain(defaults, chain.from_iterable(filter(None, edges()))), weighted, weight)
     if attribute is not None:
-        get = operator.methodcaller("get", attribute, defaults.get(attribute, 1))
-        weights = _as_weights(list(map(get, edges())), keys, sources, targets)
+        try:
+            given = list(map(operator.itemgetter(attribute), edges()))
+        except KeyError:
+            given = [edge.get(attribute, defaults.get(attribute, 1)) for edge in edges()]
+        weights = _as_weights(given, keys, sources, targets)
     built = Graph.from_edges(keys, sources, targets, weights, directed=graph.is_directed())
     return _converted(_attributed(built, attribute), directed, weighted)
 
