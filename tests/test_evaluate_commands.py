@@ -92,7 +92,7 @@ def test_words():
 @pytest.mark.parametrize("labels", [("--labels", LABELS), ()])
 def test_tune_writes_the_best_setting_trained_on_every_edge(labels):
     grid = "--p", 2, "--q", "0.5,1", "--window-size", "2,4"
-    report = scored("tune", FRIENDS, "-o", "best.arrow", *labels, *grid, "--dimensions", 16)
+    report = scored("tune", FRIENDS, "-o", "best.arrow", *labels, *grid, "--dimensions", 16, "--num-walks", 2)
     assert len(report["trials"]) == 3 and report["start"]["q"] == 1
     best, model = max(report["trials"], key=lambda trial: trial["score"]), ge.load("best.arrow")
     assert all(model.settings[name] == best[name] == value for name, value in report["best"].items())

@@ -184,6 +184,6 @@ def _ratio_terms(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 
 
 def _noise(gaps: np.ndarray, trials: int) -> float:
-    """The mean gap that chance explains. The best was chosen after the fact, so every pair of trials counts."""
-    comparisons = max(trials * (trials - 1), 2)
+    """The mean gap that chance explains. The best was chosen after the fact, so each rival counts, both ways."""
+    comparisons = 2 * max(trials - 1, 1)
     return float(norm.isf(FALSE_ALARMS / comparisons) * gaps.std(ddof=1) / np.sqrt(len(gaps)))

@@ -99,7 +99,7 @@ def _analogies(model: Embedding, row_of: dict[str, int], size: int, sections: di
     table = units(model.vectors[[row_of[word] for word in place_of]])
     places = np.array([[place_of.get(word, -1) for word in words] for asked in sections.values() for words in asked])
     section_of = np.repeat(np.arange(len(sections)), [len(asked) for asked in sections.values()])
-    covered = (places >= 0).all(axis=1)
+    covered = places.min(axis=1) >= 0
     a, b, c, answer = places[covered].T
     given = 3 * np.arange(len(answer) + 1), places[covered, :3].ravel()
     right, nearest = np.zeros_like(covered), np.zeros_like(covered)

@@ -67,7 +67,8 @@ def plot(
     Console(verbose).say(notice)
     places = layout.project(model.vectors[rows], projection, seed)
     names = model.keys.take(rows).names().to_pylist()
-    chart = layout.Map(names, places, groups, rows.searchsorted(found).tolist(), title, notice)
+    counts = None if model.counts is None else model.counts[rows]
+    chart = layout.Map(names, places, groups, rows.searchsorted(found).tolist(), title, notice, counts)
     with replacing(output) as temporary:
         if suffix == ".html":
             temporary.write_text(page.render(chart), encoding="utf-8")

@@ -32,6 +32,7 @@ class Map:
     found: list[int]  # the points to name
     title: str
     notice: str
+    counts: np.ndarray | None = None  # commoner keys are named first
 
     def layers(self) -> list[tuple[str, str, np.ndarray]]:
         """The name, colour and points of the largest groups, then the rest. A key joins the largest of its groups."""
@@ -110,8 +111,9 @@ def project(vectors: np.ndarray, projection: str, seed: int) -> np.ndarray:
         return np.zeros((len(points), 2), np.float32)
     if projection == "pca" or len(points) < FEWEST_FOR_TSNE:
         return PCA(2, random_state=seed).fit_transform(points)
-    perplexity = min(PERPLEXITY, len(points) / 4)
-    return TSNE(perplexity=perplexity, max_iter=STEPS, random_state=seed).fit_transform(points)
+    perplexity = min(PERPLEXITY, len(points) / 2.5)
+    places = TSNE(perplexity=perplexity, max_iter=STEPS, random_state=seed).fit_transform(points)
+    return PCA(2).fit_transform(places)  # turned to lie along the wider side of the page
 
 
 def _labels(model: Embedding, rows: np.ndarray, labels: Any) -> list[list[str]]:

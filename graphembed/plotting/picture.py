@@ -2,9 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from graphembed.plotting.layout import Map, shortened
 
 MOST_NAMED = 100  # on a map this small, each key is named where there is room
+SIDES = [
+    ((5, 0), "left", "center"),
+    ((-5, 0), "right", "center"),
+    ((0, 5), "center", "bottom"),
+    ((0, -6), "center", "top"),
+]
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
@@ -34,16 +42,22 @@ def draw(chart: Map) -> Any:
 
 
 def _name_points(axes: Any, chart: Map) -> None:
-    boxed = {"bbox": {"facecolor": "white", "pad": 2}, "arrowprops": {"arrowstyle": "-"}, "xytext": (14, 14)}
-    plain = {"size": 8, "va": "center", "xytext": (6, 0)}
-    others = [at for at in range(len(chart.keys)) if at not in chart.found] if len(chart.keys) <= MOST_NAMED else []
-    taken: list[Any] = []
-    for at in [*chart.found, *others]:
-        style = boxed if at in chart.found else plain
-        name = axes.annotate(
-            shortened(chart.keys[at]), chart.places[at], textcoords="offset points", **style, **AS_TEXT
-        )
-        if at in chart.found or not name.get_window_extent().count_overlaps(taken):
-            taken.append(name.get_window_extent())
-        else:
+    from matplotlib.transforms import Bbox
+
+    def named(at: int, offset: tuple[int, int], **style: Any) -> Any:
+        text = shortened(chart.keys[at])
+        return axes.annotate(text, chart.places[at], offset, textcoords="offset points", **style, **AS_TEXT)
+
+    boxed: dict[str, Any] = {"bbox": {"facecolor": "white", "pad": 2}, "arrowprops": {"arrowstyle": "-"}}
+    taken = [named(at, (14, 14), **boxed).get_window_extent() for at in chart.found]
+    if len(chart.keys) > MOST_NAMED:
+        return
+    taken += [Bbox([dot - 3, dot + 3]) for dot in axes.transData.transform(chart.places)]
+    order = range(len(chart.keys)) if chart.counts is None else np.argsort(-chart.counts, kind="stable").tolist()
+    for at in (at for at in order if at not in chart.found):
+        for offset, across, up in SIDES:
+            name = named(at, offset, size=8, ha=across, va=up)
+            if not (box := name.get_window_extent()).count_overlaps(taken):
+                taken.append(box.padded(1))
+                break
             name.remove()
