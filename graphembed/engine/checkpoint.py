@@ -66,7 +66,7 @@ class Checkpoints:
 
     @contextmanager
     def guarding(self) -> Iterator[None]:
-        """Put Ctrl-C and SIGTERM off until the tables are between two waves and can be saved. A second does not wait."""
+        """Put Ctrl-C and SIGTERM off until the tables can be saved, between two waves. A second does not wait."""
 
         def stop(*_: Any) -> None:
             if self.stopping:

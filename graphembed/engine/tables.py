@@ -41,7 +41,7 @@ def disk_zeros(rows: int, width: int) -> np.ndarray:
 
 @kernel
 def fill_random(table: np.ndarray, rows: np.ndarray, dimensions: int, length: float, seed: int) -> None:
-    """Random directions that depend only on the seed and the row's number. Padding stays zero, and so does all along."""
+    """Random directions that depend only on the seed and the row's number. Padding is zero, and stays so."""
     for i in range(len(rows)):
         state, squares = stream(seed, rows[i]), 0.0
         for column in range(dimensions):
