@@ -116,7 +116,8 @@ def _identity(job: Job) -> dict[str, Any]:
         "terms": names,
         "data for its terms": _digest([part for term in job.bound_terms for part in term.identity]),
     }
-    weights = {f"{name} weight": term.weight for name, term in zip(names, [job.objective, *job.terms], strict=True)}
+    terms: list[Any] = [job.objective, *job.terms]
+    weights = {f"{name} weight": term.weight for name, term in zip(names, terms, strict=True)}
     given = {name: getattr(job.settings, name) for name in ("sample", "learning_rate")}  # their defaults may move
     identity |= options | weights | recorded_settings(job) | given
     return json.loads(json.dumps(identity, default=np.generic.item))  # as it will be read back

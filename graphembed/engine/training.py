@@ -90,6 +90,8 @@ def _outlasting_workers(job: Job, launch: Launch, console: Console) -> Embedding
         try:
             return _go_through_chunks(job, launch, checkpoints, console)
         except WorkerLostError as error:
+            if checkpoints.stopping:  # the signal reached the workers too
+                raise KeyboardInterrupt from None
             failures[checkpoints.saves] += 1
             if failures[checkpoints.saves] == MOST_ATTEMPTS:
                 advice = "see the cluster's logs for lack of memory, and save more often with --checkpoint"

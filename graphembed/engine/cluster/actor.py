@@ -9,7 +9,7 @@ import numpy as np
 
 from graphembed.engine.cluster.parcels import Parcel, Targets, share
 from graphembed.engine.job import Job
-from graphembed.engine.plan import Lists
+from graphembed.engine.plan import Lists, Plan
 from graphembed.engine.tables import new_tables
 from graphembed.engine.threaded import run_block
 
@@ -63,7 +63,7 @@ class Actor:
         """Train every chunk of a wave between this actor's inputs and the contexts held. Returns the chunks' losses."""
         own, held = self._shards(self.number), self._shards(self.number + turn)
 
-        def block(number: int, plan: Any, shard: int, context_shard: int) -> np.ndarray:
+        def block(number: int, plan: Plan, shard: int, context_shard: int) -> np.ndarray:
             return run_block(self.job, self.tables, number, plan, context_shard - shard, shard)
 
         def chunk(number: int) -> np.ndarray:
@@ -71,7 +71,7 @@ class Actor:
             if len(own) == 1:
                 return block(number, plan, own[0], held[0])
             pairings = (np.roll(held, -number - step).tolist() for step in range(len(own)))
-            return np.sum([sum(self.pool.map(partial(block, number, plan), own, each)) for each in pairings], axis=0)
+            return np.sum([list(self.pool.map(partial(block, number, plan), own, each)) for each in pairings], (0, 1))
 
         # With one shard, threads share its rows and each takes a chunk. With more, each has a shard to itself.
         shared = len(own) == 1 and self.job.settings.seed is None

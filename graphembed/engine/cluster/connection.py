@@ -83,7 +83,7 @@ def kept_private() -> Iterator[None]:
     from unittest.mock import patch
 
     from ray._private import node, ray_constants
-    from ray._raylet import AuthenticationTokenLoader, Config
+    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
     def reread_environment() -> None:
         Config.initialize("")
@@ -119,7 +119,7 @@ def _connect(ray: Any, address: str, workers: int | None, stack: ExitStack) -> N
         if address != "local":
             _greet(ray._private.services.canonicalize_bootstrap_address(address))
         ray.init(address, **options)
-    except (OSError, ValueError, RuntimeError, ray.exceptions.RayError) as error:
+    except Exception as error:  # Ray raises every kind, down to Exception itself
         cause = " ".join(str(error.__cause__ or error).split())
         raise InputError(f"cannot use Ray at {address}: {cause}") from None
 

@@ -71,7 +71,8 @@ class Targets(NamedTuple):
 
 def share(lists: Lists, shards: range, count: int, local_rows: np.ndarray) -> Lists:
     """Keep the lists of these shards out of `count`, with rows as their owner numbers them. The others become empty."""
-    kept = np.isin(np.arange(len(lists.starts) - 1) % count, shards)
+    shard_of = np.arange(len(lists.starts) - 1) % count
+    kept = (shards.start <= shard_of) & (shard_of < shards.stop)
     starts = np.concatenate([[0], (np.diff(lists.starts) * kept).cumsum()])
     stretches = [
         lists.starts[[term + shards.start, term + shards.stop]] for term in range(0, len(lists.starts) - 1, count)

@@ -4,7 +4,7 @@ import copy
 import pickle
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -73,8 +73,9 @@ class Ring:
                 self._pass_on(batches)
             last = step == len(self.actors) - 1
             trainings += [actor.train.remote(numbers, self.turn, last) for actor in self.actors]
+            self._sent += trainings[-len(self.actors) :]
         self._wait()
-        return list(sum(map(result, trainings)))
+        return list(np.sum([result(each) for each in trainings], axis=0))
 
     def tables(self) -> Tables:
         """Streams the shards into tables on disk."""
@@ -137,8 +138,17 @@ class Ring:
 
     def _wait(self, leaving: int = 0) -> None:
         """In the order sent, so that a failure's cause comes before its effects."""
-        while len(self._sent) > leaving:
-            result(self._sent.popleft())
+        try:
+            while len(self._sent) > leaving:
+                result(self._sent.popleft())
+        except Exception:
+            # Ray would print each of the later calls' errors unless they are read.
+            for actor in self.actors:
+                ray.kill(actor)
+            for call in self._sent:
+                with suppress(ray.exceptions.RayError):
+                    ray.get(call)
+            raise
 
 
 @contextmanager

@@ -1,0 +1,207 @@
+"""Training on a Ray cluster whose one-core nodes are all on this machine, on loopback."""
+
+import json
+import os
+import signal
+import tempfile
+import time
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import ray
+from generated import power_law_communities
+from ray.cluster_utils import Cluster
+
+import graphembed as ge
+from graphembed.engine.cluster.connection import kept_private
+from graphembed.engine.cluster.ring import Ring, wave_size
+from graphembed.engine.threaded import Threads
+
+LARGE_NODES, LARGE_EDGES = 5_000_000, 50_000_000
+STORE_BYTES = 2 * 10**9
+# What the estimate is for. It takes each machine's cores to be as fast as this one's, and to scale perfectly.
+NODES, MACHINES, CORES, LINK_BYTES_A_SECOND, TOKENS_A_NODE, TABLE_ROW_BYTES = 10**8, 16, 16, 1.25e9, 800, 512
+
+
+def run(bench):
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, RAY_TMPDIR=stack.enter_context(tempfile.TemporaryDirectory())))
+        stack.enter_context(kept_private())
+        cluster = Cluster()
+        stack.callback(cluster.shutdown)
+        for _ in range(8):
+            cluster.add_node(num_cpus=1, object_store_memory=STORE_BYTES, include_dashboard=False)
+        ray.init(cluster.address, log_to_driver=False)
+        stack.callback(ray.shutdown)
+        ge.embed_nodes([(0, 1), (1, 2)], ray="auto", workers=2)  # compiles
+
+        runs = _gowalla(bench)
+        bench.table("A worker killed in mid-run, pubmed, 2 shards", ["same bytes", "s", "undisturbed s"], _kill(bench))
+        bench.table("Scores by shards, seed 0", ["data", "score", "one machine", "2", "4", "8"], _scores(bench))
+        header = ["nodes", "worker's peak MB", "3/4 table + graph + 500 MB", "training s"]
+        row, large = _large(bench)
+        bench.table("Memory with 4 shards, simulated graph, 1 walk of 10 from each node", header, [row])
+        _rounds({f"gowalla_friends, {shards} shards": run for shards, run in runs.items()} | large, bench)
+        _estimate(bench, runs[4], runs[8])
+
+
+@dataclass
+class Measured:
+    """The waves of a run alone, without starting actors or gathering tables."""
+
+    seconds: float = 0.0
+    cpu: float = 0.0  # of this process and all of Ray's
+    waves: int = 0
+    peak: float = 0.0  # the largest resident size of an actor, with the object store's pages that it touched
+    runner: object = None
+
+    @property
+    def tokens(self):
+        return self.runner.job.tokens
+
+    def passed_plan_bytes(self, actors):
+        """What one actor receives for each token of a run: its share of the centres, and every shard's targets."""
+        job = self.runner.job
+        plan = job.plan(0)
+        centres, contexts = (lists.rows.nbytes + lists.values.nbytes for lists in plan[:2])
+        sizes = np.array([centres, contexts + plan.noise.rows.nbytes]) * job.chunks / job.tokens
+        return (sizes.sum() / actors + sizes[1]) * (actors - 1) / actors
+
+
+@contextmanager
+def measuring(kind):
+    measured, train = Measured(), kind.run
+
+    def cpu():
+        return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+    def timed(runner, numbers):
+        if not measured.waves:
+            processes.extend(psutil.Process().children(recursive=True) if kind is Ring else [])
+            processes[:] = [each for each in processes if each.is_running() and each.name() != "ray::IDLE"]
+            measured.seconds, measured.cpu = -time.perf_counter(), -cpu()
+        losses = train(runner, numbers)
+        measured.waves, measured.runner = measured.waves + 1, runner
+        if numbers.stop == runner.job.chunks:
+            measured.seconds += time.perf_counter()
+            measured.cpu += cpu()
+            if kind is Ring:
+                measured.peak = max(map(_peak, _pids(runner)))
+        return losses
+
+    processes = [psutil.Process()]
+    with patch.object(kind, "run", timed):
+        yield measured
+
+
+def _pids(ring):
+    return ray.get([actor.__ray_call__.remote(lambda _: os.getpid()) for actor in ring.actors])
+
+
+def _peak(pid):
+    return 1024 * int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+def _walks(bench):
+    return max(1, round(10 * bench.scale))
+
+
+def _gowalla(bench):
+    graph = ge.read_graph(bench.data / "gowalla_friends/gowalla.txt.gz")
+
+    def train(kind, workers):
+        with measuring(kind) as measured:
+            where = "auto" if kind is Ring else None
+            ge.embed_nodes(graph, num_walks=_walks(bench), refine=False, seed=0, workers=workers, ray=where)
+        return measured
+
+    threads, runs = train(Threads, 2), {shards: train(Ring, shards) for shards in (1, 2, 4, 8)}
+    one = runs[1].cpu
+    rows = [
+        [name, f"{run.seconds:.1f}", f"{threads.seconds / run.seconds:.0%}", f"{run.cpu:.1f}", f"{run.cpu / one:.2f}"]
+        for name, run in [("2 threads", threads), *((f"{shards} one-core nodes", run) for shards, run in runs.items())]
+    ]
+    bench.table("gowalla_friends, training only", ["on", "s", "of the threads' speed", "CPU s", "of 1 shard's"], rows)
+    return {shards: run for shards, run in runs.items() if shards > 1}
+
+
+def _kill(bench):
+    def train(name, **options):
+        began, edges = time.perf_counter(), bench.data / "pubmed/edges.txt"
+        ge.embed_nodes(edges, num_walks=_walks(bench), seed=0, workers=2, ray="auto", output=folder / name, **options)
+        return (folder / name).read_bytes(), f"{time.perf_counter() - began:.1f}"
+
+    def killing(ring, numbers):
+        if numbers.start >= ring.job.chunks / 2 and not killed:
+            killed.append(_pids(ring)[0])
+            os.kill(killed[0], signal.SIGKILL)
+        return run(ring, numbers)
+
+    run, killed = Ring.run, []
+    with tempfile.TemporaryDirectory(dir=bench.work) as name:
+        folder = Path(name)
+        expected, undisturbed = train("a.arrow")
+        with patch.object(Ring, "run", killing):
+            found, seconds = train("b.arrow", checkpoint=folder, checkpoint_interval=0.2)
+    yield ["yes" if killed and found == expected else "NO", seconds, undisturbed]
+
+
+def _scores(bench):
+    def row(name, score, train, *evaluate):
+        scores, path = [], bench.work / "cluster.arrow"
+        for options in ({"workers": 1}, *({"workers": shards, "ray": "auto"} for shards in (2, 4, 8))):
+            train(seed=0, output=path, **options)
+            scores.append(
+                json.loads(bench.graphembed("evaluate", evaluate[0], path, *evaluate[1:], "--json")[1])[score]
+            )
+        path.unlink()
+        return [name, score, *(f"{each:.3f}" for each in scores)]
+
+    for name in ("blogcatalog", "pubmed"):
+        train = partial(ge.embed_nodes, ge.read_graph(bench.data / name / "edges.txt"), num_walks=_walks(bench))
+        yield row(name, "micro_f1", train, "nodes", bench.data / name / "labels.txt")
+    train = partial(ge.embed_words, bench.data / "enwiki/enwiki_tokens.txt.gz", epochs=1 if bench.scale < 1 else None)
+    yield row("enwiki", "analogy", train, "words", bench.data / "word_eval/questions-words.txt")
+
+
+def _large(bench):
+    nodes = int(LARGE_NODES * bench.scale)
+    sources, targets, _ = power_law_communities(nodes, int(LARGE_EDGES * bench.scale), 100, 0)
+    graph = ge.Graph.from_edges(ge.Keys(pa.array(np.arange(nodes))), sources, targets)
+    with measuring(Ring) as run:
+        ge.embed_nodes(graph, num_walks=1, walk_length=10, refine=False, seed=0, workers=4, ray="auto")
+    limit = 0.75 * nodes * TABLE_ROW_BYTES + graph.indptr.nbytes + graph.indices.nbytes + 500e6
+    row = [f"{nodes:,}", f"{run.peak / 1e6:,.0f}", f"{limit / 1e6:,.0f}", f"{run.seconds:.0f}"]
+    return row, {f"simulated, {nodes:,} nodes, 4 shards": run}
+
+
+def _rounds(runs, bench):
+    def row(name, run):
+        actors = len(run.runner.actors)
+        rounds, contexts = run.waves * actors, len(run.runner.rows[0]) * TABLE_ROW_BYTES * (actors - 1) / actors
+        plans = run.passed_plan_bytes(actors) * run.tokens / rounds
+        return [name, rounds, f"{run.cpu / rounds / actors:.3f}", f"{contexts / 1e6:.1f}", f"{plans / 1e6:.1f}"]
+
+    header = ["run", "rounds", "CPU s", "MB of contexts received", "MB of plans received"]
+    bench.table("One actor's mean round", header, (row(*each) for each in runs.items()))
+
+
+def _estimate(bench, four, eight):
+    """CPU time for a token is extended in a line from 4 and 8 shards. Transfers are not overlapped with work."""
+    tokens, table, job = NODES * TOKENS_A_NODE, NODES * TABLE_ROW_BYTES, eight.runner.job
+    cpu = (eight.cpu + (eight.cpu - four.cpu) * (MACHINES - 8) / 4) / eight.tokens * tokens
+    chunks = round(tokens / job.tokens * job.chunks)
+    waves = -(-chunks // wave_size(chunks, eight.runner.chunk_bytes, table, MACHINES))
+    received = waves * table * (MACHINES - 1) / MACHINES + eight.passed_plan_bytes(MACHINES) * tokens
+    parts = [cpu / MACHINES / CORES, received / LINK_BYTES_A_SECOND, 2 * table / LINK_BYTES_A_SECOND]
+    bench.table(
+        f"An estimate: {NODES:,} nodes, {MACHINES} machines of {CORES} cores, {LINK_BYTES_A_SECOND / 1.25e8:g} Gb/s",
+        ["waves", "TB received by a machine", "work, min", "passing, min", "gathering, min", "training in all, min"],
+        [[waves, f"{received / 1e12:.1f}", *(f"{part / 60:.0f}" for part in [*parts, sum(parts)])]],
+    )
