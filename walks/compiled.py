@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,12 +14,14 @@ from numba.extending import intrinsic
 
 # Reassociation lets sums vectorise; NaN and infinity keep their meaning.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+# A file that takes part in kernels has one of these.
+KERNEL_SOURCE = rb"walks\.compiled|NamedTuple"
 
 
 @functools.cache
 def _source_digest(folder: Path) -> str:
     sources = {*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")}
-    compiled = [text for path in sorted(sources) if b"walks.compiled" in (text := path.read_bytes())]
+    compiled = [text for path in sorted(sources) if re.search(KERNEL_SOURCE, text := path.read_bytes())]
     return hashlib.sha256(b"".join(compiled)).hexdigest()
 
 

@@ -15,8 +15,8 @@ import numpy as np
 from graphembed.console import Console
 from graphembed.embedding import Embedding
 from graphembed.engine.job import Job
-from graphembed.engine.kernel import Tables
 from graphembed.engine.progress import Progress
+from graphembed.engine.state import Tables
 from graphembed.engine.tables import as_model, recorded_settings
 from graphembed.io.checksums import checksum
 from graphembed.io.output import check_output

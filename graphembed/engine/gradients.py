@@ -8,9 +8,9 @@ import math
 import numpy as np
 from numba import float32
 
-from graphembed.engine.meetings import Slots
 from graphembed.engine.rows import TILE
 from graphembed.engine.simd import Vector, add_halves, exp, full, item, load, maximum, minimum, store, total
+from graphembed.engine.state import Slots
 from walks.compiled import inlined
 
 PAIR = 2 * TILE
@@ -31,8 +31,8 @@ def exp_below(slots: Slots, slot: int, peak: Vector) -> Vector:
 
 
 @inlined
-def softmax(slots: Slots, positives: int, stop: int, sampled: bool) -> None:
-    """Each positive against all the noise. Sampled noise lacks the positive, which so joins its own denominator.
+def softmax(slots: Slots, positives: int, stop: int, sampled: bool, each: float) -> None:
+    """Each positive against all the noise, of which each slot counts `each` times. A sampled softmax adds the positive.
 
     For `add_losses`, the first noise slot is left with the noise's peak as its score and its sum as its weight.
     """
@@ -47,14 +47,14 @@ def softmax(slots: Slots, positives: int, stop: int, sampled: bool) -> None:
     for j in range(positives):
         step = load(slots.weights, TILE * j, TILE)
         if sampled:
-            step *= noise / (noise + exp_below(slots, j, peak))
+            step *= noise / (noise + exp_below(slots, j, peak) / each)
         store(slots.steps, TILE * j, step)
         pull += step
     push = 0.0 - pull / noise
     for j in range(positives, stop):
         store(slots.steps, TILE * j, push * load(slots.steps, TILE * j, TILE))
     store(slots.scores, TILE * positives, peak)
-    store(slots.weights, TILE * positives, noise)
+    store(slots.weights, TILE * positives, noise * each)
 
 
 @inlined

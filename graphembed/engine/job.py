@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.engine.kernel import NOISE_RING, Rule
+from graphembed.engine.kernel import NOISE_RING
 from graphembed.engine.objectives import MAX_SOFTMAX_ROWS, OBJECTIVES, Negatives, SampledSoftmax, Softmax
 from graphembed.engine.plan import Lists, Plan, draw_noise, mark_paired, sort_by_shard, subsample, tile_centres
 from graphembed.engine.rows import TILE
 from graphembed.engine.spans import pack_spans
+from graphembed.engine.state import Rule
 from graphembed.engine.terms import CustomTerm, Term
 from graphembed.settings import Settings
 from walks.corpus import Chunk, Corpus

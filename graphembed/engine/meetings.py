@@ -1,28 +1,12 @@
 """Which rows a tile of centres meets, with which label and weight. Each row met takes one slot."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from graphembed.engine.plan import CONTEXTS, FIRST, FURTHEST, LABEL, LAST, POSITION, WEIGHT, Lists
 from graphembed.engine.rows import TILE
-from graphembed.engine.simd import Vector, at_most, differs, full, item, load, store, total
+from graphembed.engine.simd import Vector, at_most, differs, full, item, keep_rolled, load, store, total
+from graphembed.engine.state import Scratch, Slots
 from walks.compiled import inlined
-
-
-class Slots(NamedTuple):
-    """One thread's scratch space. The first two arrays have an entry for each slot, and the others four."""
-
-    rows: np.ndarray
-    terms: np.ndarray
-    labels: np.ndarray
-    weights: np.ndarray
-    scores: np.ndarray
-    steps: np.ndarray
-
-    @classmethod
-    def make(cls, size: int) -> "Slots":
-        return cls(*np.zeros((2, size + 2), np.int32), *np.zeros((4, TILE * (size + 2)), np.float32))
 
 
 @inlined
@@ -60,8 +44,9 @@ def meet_windows(
 def meet_noise(slots: Slots, count: int, noise: Lists, shard: int, first: int, number: int, weights: Vector) -> int:
     """Meet `number` of a shard's draws, from its `first` on and round again."""
     start, end = noise.starts[shard], noise.starts[shard + 1]
-    at = start + first % (end - start)
+    at = start + first % max(end - start, 1)
     for j in range(count, count + number):
+        keep_rolled()
         meet(slots, j, item(noise.rows, at), 0.0, weights)
         at = at + 1 if at + 1 < end else start
     return count + number
@@ -86,3 +71,24 @@ def meet_spans(
         count += total(inside) > 0
         at += 1
     return count, cursor
+
+
+@inlined
+def meet_terms(
+    scratch: Scratch,
+    count: int,
+    centres: Lists,
+    tile: int,
+    spans: Lists,
+    shard: int,
+    shards: int,
+    per_context: np.ndarray,
+) -> int:
+    slots, cursors = scratch.slots, scratch.cursors
+    for term in range(len(per_context)):
+        before, end = count, spans.starts[term * shards + shard + 1]
+        count, cursors[term] = meet_spans(slots, count, centres, tile, spans, cursors[term], end, per_context[term])
+        for j in range(before, count):
+            keep_rolled()
+            slots.terms[j] = term + 1
+    return count

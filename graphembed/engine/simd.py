@@ -188,3 +188,14 @@ def exp(_: Any, vector: Any) -> Any:
         return builder.bitcast(builder.add(builder.bitcast(series, ints), exponent), floats)
 
     return vector(vector), emit
+
+
+@intrinsic
+def keep_rolled(_: Any) -> Any:
+    """Call in a short loop to stop LLVM from unrolling it eightfold, which overflows the instruction cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        nothing = ir.InlineAsm(ir.FunctionType(ir.VoidType(), []), "", "", side_effect=True)
+        builder.call(nothing, [], attrs=("convergent",))
+
+    return types.void(), emit

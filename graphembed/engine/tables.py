@@ -8,9 +8,9 @@ import numpy as np
 
 from graphembed.embedding import Embedding
 from graphembed.engine.job import Job
-from graphembed.engine.kernel import Tables
 from graphembed.engine.objectives import NCE
-from graphembed.engine.rows import BLOCK, CACHE_LINE_FLOATS
+from graphembed.engine.rows import LINE
+from graphembed.engine.state import Tables, aligned_zeros
 from graphembed.memory import available_memory
 from graphembed.settings import Settings
 from walks.compiled import kernel
@@ -23,14 +23,7 @@ COPIED_ROWS = 65_536
 
 
 def padded(dimensions: int) -> int:
-    return -(-dimensions // BLOCK) * BLOCK
-
-
-def aligned_zeros(rows: int, width: int) -> np.ndarray:
-    """Rows that start on cache lines. NumPy asks for huge pages for large arrays."""
-    memory = np.zeros(rows * width + CACHE_LINE_FLOATS, np.float32)
-    start = -(memory.ctypes.data // 4) % CACHE_LINE_FLOATS
-    return memory[start : start + rows * width].reshape(rows, width)
+    return -(-dimensions // LINE) * LINE
 
 
 def disk_zeros(rows: int, width: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from graphembed.embedding import Embedding
 from graphembed.engine.checkpoint import Checkpoints
 from graphembed.engine.cluster.connection import WorkerLostError, connected
 from graphembed.engine.job import Job, WarmStart, can_shard
-from graphembed.engine.kernel import Tables
+from graphembed.engine.state import Tables
 from graphembed.engine.tables import as_model, check_memory, first_tables
 from graphembed.engine.threaded import threads
 from graphembed.settings import MAX_WORKERS, Settings, names_of, split_options

@@ -20,14 +20,14 @@ from walks.graph import Graph
 from walks.keys import Keys
 from walks.random_walks import NeighbourSamples
 
-DEFAULTS = {"loss": SampledSoftmax.name, "epochs": 50, "rate_exponent": 0.5}
+DEFAULTS = {"loss": SampledSoftmax.name, "epochs": 40, "rate_exponent": 0.5}
 LOG_OPTIONS = keywords_of(read_interactions)
 # A centre meets this many of its items at a time, and its share of the turns is its number of items to this power.
-ITEMS_AT_ONCE, CENTRE_EXPONENT = 8, 0.6
+ITEMS_AT_ONCE, CENTRE_EXPONENT = 4, 0.6
 # The sampled softmax's rate is this over the square root of the epochs.
 RATE = 0.6
 # A trial of one temperature makes this many pairs, within these epochs.
-TRIAL_PAIRS, TRIAL_EPOCHS = 3e6, (5, 30)
+TRIAL_PAIRS, TRIAL_EPOCHS = 2e6, (4, 25)
 
 
 def embed_items(log: Any, *, attributes: Any = None, **options: Any) -> Recommender:

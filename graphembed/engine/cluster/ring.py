@@ -3,8 +3,9 @@
 import copy
 import pickle
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from graphembed.engine.cluster.connection import result
 from graphembed.engine.cluster.layout import deal_cores, machine_cores, reserved
 from graphembed.engine.cluster.parcels import Parcel
 from graphembed.engine.job import Job
-from graphembed.engine.kernel import Tables
+from graphembed.engine.state import Tables
 from graphembed.engine.tables import disk_zeros, first_tables, padded
 from walks.errors import InputError
 
@@ -27,7 +28,7 @@ WAVES = 32
 # whose plans take this share of a table, however few waves that makes.
 PLAN_BYTES, SLOW_TABLE_BYTES, PLAN_SHARE = 128e6, 128e6, 0.5
 # Everything moves in pieces of about this size, so that little is in transit at once.
-PIECE_BYTES = 1 << 24
+PIECE_BYTES = 1 << 23
 INPUT_SIDE, CONTEXT_SIDE = ("inputs", "input_scales"), ("contexts", "context_scales", "biases")
 
 
@@ -38,6 +39,11 @@ def wave_size(chunks: int, chunk_bytes: int, table_bytes: int, actors: int) -> i
     return max(1, int(wave)) if wave < actors else round(wave / actors) * actors
 
 
+def _one_ahead(calls: Iterable[Any]) -> Iterator[Any]:
+    """Each item, once the next has been made too, so that actors work on that while this one travels."""
+    return (first for first, _ in pairwise(chain(calls, [None])))
+
+
 class Ring:
     """Each actor runs its calls in order, so the driver sends off a whole wave's and only then waits."""
 
@@ -46,7 +52,7 @@ class Ring:
         self.rows, self.width = group_rows(job, len(actors)), padded(job.settings.dimensions)
         self.chunk_bytes = sum(array.nbytes for lists in job.plan(0) for array in lists)
         self.wave = wave_size(job.chunks, self.chunk_bytes, 4 * self.width * len(job.scales), len(actors))
-        self.batch = len(actors) * max(layout[-1], PIECE_BYTES * len(actors) // self.chunk_bytes // 2)
+        self.batch = len(actors) * max(layout[-1], PIECE_BYTES * len(actors) // self.chunk_bytes)
         # A wave ends with the pairing that the next starts with, which saves a pass.
         self.turn = done // self.wave * (len(actors) - 1)
         size = max(1, PIECE_BYTES // (4 * self.width))
@@ -65,8 +71,8 @@ class Ring:
 
     def run(self, numbers: range) -> list[np.ndarray]:
         batches = [numbers[start : start + self.batch] for start in range(0, len(numbers), self.batch)]
-        for batch in batches:
-            self._plan(batch)
+        for parcels in _one_ahead(map(self._plan, batches)):
+            self._sent += [actor.receive.remote(*own) for actor, *own in zip(self.actors, *parcels, strict=True)]
         trainings = []
         for step in range(len(self.actors)):
             if step:
@@ -114,26 +120,25 @@ class Ring:
                 for number, actor in enumerate(self.actors):
                     yield actor, names, piece, self.rows[(number + turn) % len(self.actors)][piece]
 
-    def _plan(self, batch: range) -> None:
+    def _plan(self, batch: range) -> list[list[Any]]:
+        """From each actor, a parcel for each actor."""
         count = len(self.actors)
         parcels = [
             actor.plan.options(num_returns=count).remote(batch[(number - batch.start) % count :: count], self.turn)
             for number, actor in enumerate(self.actors)
         ]
-        if count == 1:
-            self._sent += parcels
-        else:
-            self._sent += [actor.receive.remote(*own) for actor, *own in zip(self.actors, *parcels, strict=True)]
+        return parcels if count > 1 else [parcels]
 
     def _pass_on(self, batches: list[range]) -> None:
         """Each actor takes the next one's contexts, and their share of the plans."""
-        pairs = list(zip(self.actors, self.actors[1:] + self.actors[:1], strict=True))
-        for batch in batches:
-            given = [(taker, giver.give_targets.remote(batch)) for taker, giver in pairs]
-            self._sent += [taker.take_targets.remote(parcel) for taker, parcel in given]
-        for piece in self.pieces:
-            given = [(taker, giver.read.remote(CONTEXT_SIDE, piece)) for taker, giver in pairs]
-            self._sent += [taker.write.remote(CONTEXT_SIDE, piece, parts) for taker, parts in given]
+        takers, givers = self.actors, self.actors[1:] + self.actors[:1]
+        for given in _one_ahead([giver.give_targets.remote(batch) for giver in givers] for batch in batches):
+            self._sent += [taker.take_targets.remote(parcel) for taker, parcel in zip(takers, given, strict=True)]
+        reads = ([giver.read.remote(CONTEXT_SIDE, piece) for giver in givers] for piece in self.pieces)
+        for piece, given in zip(self.pieces, _one_ahead(reads), strict=True):
+            self._sent += [
+                taker.write.remote(CONTEXT_SIDE, piece, parts) for taker, parts in zip(takers, given, strict=True)
+            ]
         self.turn += 1
 
     def _wait(self, leaving: int = 0) -> None:
