@@ -19,7 +19,7 @@ from generated import power_law_communities
 from ray.cluster_utils import Cluster
 
 import graphembed as ge
-from graphembed.engine.cluster.connection import kept_private
+from graphembed.engine.cluster import connection
 from graphembed.engine.cluster.ring import Ring, wave_size
 from graphembed.engine.threaded import Threads
 
@@ -32,23 +32,31 @@ NODES, MACHINES, CORES, LINK_BYTES_A_SECOND, TOKENS_A_NODE, TABLE_ROW_BYTES = 10
 def run(bench):
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, RAY_TMPDIR=stack.enter_context(tempfile.TemporaryDirectory())))
-        stack.enter_context(kept_private())
+        stack.enter_context(connection.kept_private())
+        stack.enter_context(patch.object(connection, "PATIENCE", 120))  # eight nodes share a few cores
         cluster = Cluster()
         stack.callback(cluster.shutdown)
-        for _ in range(8):
-            cluster.add_node(num_cpus=1, object_store_memory=STORE_BYTES, include_dashboard=False)
+        _grow(cluster, 1)
         ray.init(cluster.address, log_to_driver=False)
         stack.callback(ray.shutdown)
-        ge.embed_nodes([(0, 1), (1, 2)], ray="auto", workers=2)  # compiles
+        ge.embed_nodes([(0, 1), (1, 2)], ray="auto")  # compiles
 
+        _grow(cluster, 2)
         runs = _gowalla(bench)
-        bench.table("A worker killed in mid-run, pubmed, 2 shards", ["same bytes", "s", "undisturbed s"], _kill(bench))
-        bench.table("Scores by shards, seed 0", ["data", "score", "one machine", "2", "4", "8"], _scores(bench))
-        header = ["nodes", "worker's peak MB", "3/4 table + graph + 500 MB", "training s"]
-        row, large = _large(bench)
-        bench.table("Memory with 4 shards, simulated graph, 1 walk of 10 from each node", header, [row])
-        _rounds({f"gowalla_friends, {shards} shards": run for shards, run in runs.items()} | large, bench)
-        _estimate(bench, runs[4], runs[8])
+        bench.table("A worker killed in mid-run, ppi, 2 shards", ["same bytes", "s", "undisturbed s"], _kill(bench))
+        _grow(cluster, 8)
+        bench.table("Scores by shards, seed 0", ["data", "score", "one machine", "2", "4", "8"], _scores(bench, runs))
+        cpu = {shards: runs[f"pubmed, {shards} shards"].cpu for shards in (1, 2, 4, 8)}
+        rows = [[shards, f"{seconds:.1f}", f"{seconds / cpu[1]:.2f}"] for shards, seconds in cpu.items()]
+        bench.table("CPU time of all processes, pubmed, training only", ["shards", "CPU s", "times 1 shard's"], rows)
+        large = runs["simulated, 4 shards"] = _large(bench)
+        _rounds(bench, runs)
+        _estimate(bench, large, cpu)
+
+
+def _grow(cluster, nodes):
+    while len(cluster.list_all_nodes()) < nodes:
+        cluster.add_node(num_cpus=1, object_store_memory=STORE_BYTES, include_dashboard=False)
 
 
 @dataclass
@@ -114,26 +122,22 @@ def _walks(bench):
 
 def _gowalla(bench):
     graph = ge.read_graph(bench.data / "gowalla_friends/gowalla.txt.gz")
-
-    def train(kind, workers):
-        with measuring(kind) as measured:
-            where = "auto" if kind is Ring else None
-            ge.embed_nodes(graph, num_walks=_walks(bench), refine=False, seed=0, workers=workers, ray=where)
-        return measured
-
-    threads, runs = train(Threads, 2), {shards: train(Ring, shards) for shards in (1, 2, 4, 8)}
-    one = runs[1].cpu
+    train = partial(ge.embed_nodes, graph, num_walks=_walks(bench), refine=False, seed=0, workers=2)
+    with measuring(Threads) as threads:
+        train()
+    with measuring(Ring) as ring:
+        train(ray="auto")
     rows = [
-        [name, f"{run.seconds:.1f}", f"{threads.seconds / run.seconds:.0%}", f"{run.cpu:.1f}", f"{run.cpu / one:.2f}"]
-        for name, run in [("2 threads", threads), *((f"{shards} one-core nodes", run) for shards, run in runs.items())]
+        [name, f"{run.seconds:.1f}", f"{run.cpu:.1f}", f"{threads.seconds / run.seconds:.0%}"]
+        for name, run in (("2 threads", threads), ("2 one-core nodes", ring))
     ]
-    bench.table("gowalla_friends, training only", ["on", "s", "of the threads' speed", "CPU s", "of 1 shard's"], rows)
-    return {shards: run for shards, run in runs.items() if shards > 1}
+    bench.table("gowalla_friends, training only", ["on", "s", "CPU s", "speed"], rows)
+    return {"gowalla_friends, 2 shards": ring}
 
 
 def _kill(bench):
     def train(name, **options):
-        began, edges = time.perf_counter(), bench.data / "pubmed/edges.txt"
+        began, edges = time.perf_counter(), bench.data / "ppi/edges.txt"
         ge.embed_nodes(edges, num_walks=_walks(bench), seed=0, workers=2, ray="auto", output=folder / name, **options)
         return (folder / name).read_bytes(), f"{time.perf_counter() - began:.1f}"
 
@@ -149,19 +153,23 @@ def _kill(bench):
         expected, undisturbed = train("a.arrow")
         with patch.object(Ring, "run", killing):
             found, seconds = train("b.arrow", checkpoint=folder, checkpoint_interval=0.2)
-    yield ["yes" if killed and found == expected else "NO", seconds, undisturbed]
+    return [["yes" if killed and found == expected else "NO", seconds, undisturbed]]
 
 
-def _scores(bench):
-    def row(name, score, train, *evaluate):
-        scores, path = [], bench.work / "cluster.arrow"
-        for options in ({"workers": 1}, *({"workers": shards, "ray": "auto"} for shards in (2, 4, 8))):
-            train(seed=0, output=path, **options)
-            scores.append(
-                json.loads(bench.graphembed("evaluate", evaluate[0], path, *evaluate[1:], "--json")[1])[score]
-            )
+def _scores(bench, runs):
+    def row(name, score, train, task, truth):
+        def scored():
+            return f"{json.loads(bench.graphembed('evaluate', task, path, truth, '--json')[1])[score]:.3f}"
+
+        path = bench.work / "cluster.arrow"
+        train(seed=0, output=path, workers=2)
+        scores = [scored()]
+        for shards in (1, 2, 4, 8) if name == "pubmed" else (2, 4, 8):
+            with measuring(Ring) as runs[f"{name}, {shards} shards"]:
+                train(seed=0, output=path, workers=shards, ray="auto")
+            scores += [scored()] if shards > 1 else []
         path.unlink()
-        return [name, score, *(f"{each:.3f}" for each in scores)]
+        return [name, score, *scores]
 
     for name in ("blogcatalog", "pubmed"):
         train = partial(ge.embed_nodes, ge.read_graph(bench.data / name / "edges.txt"), num_walks=_walks(bench))
@@ -178,10 +186,12 @@ def _large(bench):
         ge.embed_nodes(graph, num_walks=1, walk_length=10, refine=False, seed=0, workers=4, ray="auto")
     limit = 0.75 * nodes * TABLE_ROW_BYTES + graph.indptr.nbytes + graph.indices.nbytes + 500e6
     row = [f"{nodes:,}", f"{run.peak / 1e6:,.0f}", f"{limit / 1e6:,.0f}", f"{run.seconds:.0f}"]
-    return row, {f"simulated, {nodes:,} nodes, 4 shards": run}
+    header = ["nodes", "worker's peak MB", "3/4 table + graph + 500 MB", "training s"]
+    bench.table("Memory with 4 shards, simulated graph, 1 walk of 10 from each node", header, [row])
+    return run
 
 
-def _rounds(runs, bench):
+def _rounds(bench, runs):
     def row(name, run):
         actors = len(run.runner.actors)
         rounds, contexts = run.waves * actors, len(run.runner.rows[0]) * TABLE_ROW_BYTES * (actors - 1) / actors
@@ -192,13 +202,17 @@ def _rounds(runs, bench):
     bench.table("One actor's mean round", header, (row(*each) for each in runs.items()))
 
 
-def _estimate(bench, four, eight):
-    """CPU time for a token is extended in a line from 4 and 8 shards. Transfers are not overlapped with work."""
-    tokens, table, job = NODES * TOKENS_A_NODE, NODES * TABLE_ROW_BYTES, eight.runner.job
-    cpu = (eight.cpu + (eight.cpu - four.cpu) * (MACHINES - 8) / 4) / eight.tokens * tokens
+def _estimate(bench, large, cpu_by_shards):
+    """A token costs what it did on the large graph, and grows with the shards in a line, as from 4 to 8 on pubmed.
+
+    Transfers are not overlapped with work.
+    """
+    tokens, table, job = NODES * TOKENS_A_NODE, NODES * TABLE_ROW_BYTES, large.runner.job
+    growth = 1 + (cpu_by_shards[8] / cpu_by_shards[4] - 1) * (MACHINES - 4) / 4
+    cpu = large.cpu / large.tokens * growth * tokens
     chunks = round(tokens / job.tokens * job.chunks)
-    waves = -(-chunks // wave_size(chunks, eight.runner.chunk_bytes, table, MACHINES))
-    received = waves * table * (MACHINES - 1) / MACHINES + eight.passed_plan_bytes(MACHINES) * tokens
+    waves = -(-chunks // wave_size(chunks, large.runner.chunk_bytes, table, MACHINES))
+    received = waves * table * (MACHINES - 1) / MACHINES + large.passed_plan_bytes(MACHINES) * tokens
     parts = [cpu / MACHINES / CORES, received / LINK_BYTES_A_SECOND, 2 * table / LINK_BYTES_A_SECOND]
     bench.table(
         f"An estimate: {NODES:,} nodes, {MACHINES} machines of {CORES} cores, {LINK_BYTES_A_SECOND / 1.25e8:g} Gb/s",
