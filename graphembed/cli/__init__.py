@@ -1,15 +1,12 @@
 """The `graphembed` command: options in, one library call, results out."""
 
 import errno
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import click
 
+from graphembed.cli import evaluate, queries, recommend, training
 from walks.errors import InputError, UnknownKeyError
-
-MODULES = ("training", "queries", "recommend", "evaluate")
 
 
 class Program(click.Group):
@@ -43,6 +40,6 @@ def main() -> None:
     """Vectors for nodes, words, items and click sessions. To see it work, run `graphembed demo`."""
 
 
-for module in filter(lambda name: find_spec(f"{__name__}.{name}"), MODULES):
-    for command in import_module(f"{__name__}.{module}").COMMANDS:
+for module in (training, queries, recommend, evaluate):
+    for command in module.COMMANDS:
         main.add_command(command)

@@ -51,7 +51,7 @@ walk_options = together(
     click.option("--p", type=float, help=f"Below 1, walks turn back more often.  [default: {WalkOptions.p:g}]"),
     click.option("--q", type=float, help=f"Below 1, walks stray further.  [default: {WalkOptions.q:g}]"),
     click.option("--walk-length", type=int, help=f"Nodes in a walk.  [default: {WalkOptions.walk_length}]"),
-    click.option("--num-walks", type=int, help=f"Walks from each node.  [default: {WalkOptions.num_walks}]"),
+    click.option("--num-walks", type=int, help=f"Walks from each node.  [default: about {WalkOptions.num_walks}]"),
     switch("--extend", help="node2vec+: let weights decide which neighbours count as near."),
 )
 seed_option = click.option("--seed", "--random_state", "seed", type=int, help="Gives the same result every time.")

@@ -3,9 +3,10 @@
 from numba import float32
 
 from graphembed.engine.meetings import meet
-from graphembed.engine.rows import LINE, TILE, Four, Tile, four
+from graphembed.engine.rows import LINE, TILE, Four, Tile, four, hold_length
 from graphembed.engine.simd import Vector, full, item, load, maximum, minimum, store
 from graphembed.engine.state import Scratch, Tables
+from graphembed.engine.update import LONGEST_ROW
 from walks.compiled import inlined
 
 
@@ -47,3 +48,5 @@ def move_windows(tables: Tables, scratch: Scratch, members: int) -> None:
             place = item(window.rows, j) * width + column
             w0, w1, w2, w3 = four(window.steps, TILE * j)
             store(tables.inputs, place, load(tables.inputs, place, LINE) + w0 * d0 + w1 * d1 + w2 * d2 + w3 * d3)
+    for j in range(members):
+        hold_length(tables.inputs, item(window.rows, j), LONGEST_ROW, False)

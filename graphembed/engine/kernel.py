@@ -11,7 +11,7 @@ from graphembed.engine.rows import TILE, Tile, dot_rows, four, prefetch_rows
 from graphembed.engine.simd import item, load, minimum, store, total
 from graphembed.engine.state import Rule, Scratch, Slots, Tables
 from graphembed.engine.update import hold_lengths, size_steps, update
-from graphembed.engine.usual import SAMPLE_EVERY, Usual, observe
+from graphembed.engine.usual import nothing_seen, observe
 from walks.compiled import inlined, lean_kernel
 from walks.randomness import below, fraction, random_bits, stream
 
@@ -66,7 +66,7 @@ def train_block(
     # The negatives met stand for all those owed to this shard, whose share of the noise is its share of the draws.
     noise_weight = float32(rule.weight * rule.negatives * (noise_end - noise_start) / len(noise.rows) / max(met, 1))
     noise_pace, noise_fetched = (noise_end - noise_start) / max(end - first, 1), noise_start
-    state, usual = stream(seed, input_shard * shards + context_shard), Usual(int64(0), float32(0), float32(0))
+    state, usual = stream(seed, input_shard * shards + context_shard), nothing_seen()
     measure_in, measure_every = 0, (end - first) * shards // MEASURED_TILES
 
     for number in range(first, end):
@@ -104,11 +104,13 @@ def train_block(
         if rule.faint:
             count = thin_faint(slots, positives, count, rule.faint, fraction(random_bits(bits)[1]))
 
-        first_push = -total(load(slots.steps, TILE * positives, TILE))
-        push = size_steps(tables, rule, slots, positives, main, count, rate, noise_weights * usual.chance)
-        update(tables.contexts, scratch, tile, positives, main if not by_softmax else positives, count, push)
+        usual_push, share = noise_weights * usual.chance, float32(0)
+        if total(noise_weights) > 0 and not rule.by_softmax:
+            usual = observe(usual, total(noise_weights), -total(load(slots.steps, TILE * positives, TILE)))
+            share = usual.share
+        shares = noise_weights * (share / max(usual.weight, float32(1e-30)))
+        push, limited = size_steps(tables, rule, slots, positives, main, count, rate, usual_push)
+        update(tables.contexts, scratch, tile, (positives, min(main, count)), count, push, share, shares)
         if rule.cbow:
             move_windows(tables, scratch, members)
-        hold_lengths(tables, rule, own_rows, slots, count)
-        if (number - first) % SAMPLE_EVERY == 0 and not rule.by_softmax and total(noise_weights) > 0:
-            usual = observe(usual, scratch, tile, noise_weights, first_push, tables.contexts, slots.rows[positives])
+        hold_lengths(tables, rule, own_rows, slots, count, limited)

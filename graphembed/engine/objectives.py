@@ -27,12 +27,12 @@ class Negatives:
 
     def met(self, contexts: float) -> int:
         """How many negatives a centre with this many contexts meets. They share the weight of all that it owes."""
-        return max(4, round(1.6 * math.sqrt(contexts * self.k)))
+        return max(4, round(1.35 * math.sqrt(contexts * self.k)))
 
 
 @dataclass(frozen=True)
 class NCE(Negatives):
-    """Noise-contrastive estimation: scores get a learnt bias and lose log(k Q), so that they become log probabilities."""
+    """Noise-contrastive estimation: scores get a learnt bias and lose log(k Q), and so become log probabilities."""
 
     name: ClassVar[str] = "nce"
 

@@ -66,7 +66,7 @@ def sort_by_shard(rows: np.ndarray, shard_of: np.ndarray, shards: int) -> tuple[
 
 @kernel
 def tile_centres(centres: Lists, offsets: np.ndarray, window: int, stars: bool, seed: int) -> Lists:
-    """Group each shard's centres, whose values are positions, in fours. A tile shares one draw of the window's reach."""
+    """Group each shard's centres, whose values are positions, in fours. A tile shares one draw of the reach."""
     starts = np.zeros_like(centres.starts)
     for shard in range(len(starts) - 1):
         starts[shard + 1] = (

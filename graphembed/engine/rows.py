@@ -55,15 +55,6 @@ def dot_rows(tile: Tile, table: np.ndarray, rows: np.ndarray, count: int, scores
 
 
 @inlined
-def blend_row(target: np.ndarray, to_row: int, source: np.ndarray, row: int, share: float) -> None:
-    width = source.shape[1]
-    for column in range(0, width, LINE):
-        keep_rolled()
-        y = load(target, to_row * width + column, LINE)
-        store(target, to_row * width + column, y + share * (load(source, row * width + column, LINE) - y))
-
-
-@inlined
 def hold_length(table: np.ndarray, row: int, length: float, exactly: bool) -> None:
     """Shorten the row to this length if it is longer, or if `exactly`, give it this length."""
     start, stop, squares = row * table.shape[1], (row + 1) * table.shape[1], full(0.0, LINE)

@@ -153,7 +153,7 @@ def add_halves(_: Any, vector: Any) -> Any:
 
 @intrinsic
 def totals(_: Any, vectors: Any) -> Any:
-    """The totals of a tuple of eight vectors, as one vector. Most shuffles stay within 128 bits, where they are cheap."""
+    """The totals of a tuple of eight vectors, as one vector. Most shuffles stay within 128 bits, which is cheap."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         parts = [_fold(builder, part, 8) for part in cgutils.unpack_tuple(builder, args[0])]
@@ -178,13 +178,14 @@ def exp(_: Any, vector: Any) -> Any:
         floats, ints = args[0].type, ir.VectorType(INT, vector.lanes)
         power = builder.fmul(args[0], floats([1.4426950408889634] * vector.lanes))
         rounder = floats([1.5 * 2**23] * vector.lanes)  # adding it leaves the nearest integer in the low bits
-        shifted = builder.fadd(power, rounder)
-        rest = builder.fsub(power, builder.fsub(shifted, rounder))
+        # Subtracted as integers, since fast math would cancel the rounder against itself.
+        whole = builder.sub(builder.bitcast(builder.fadd(power, rounder), ints), builder.bitcast(rounder, ints))
+        rest = builder.fsub(power, builder.sitofp(whole, floats))
         series = floats([0.0095700] * vector.lanes)
         for coefficient in (0.0559179, 0.2402474, 0.6931218, 0.9999993):
             product = builder.fmul(series, rest, flags=FUSED)
             series = builder.fadd(product, floats([coefficient] * vector.lanes), flags=FUSED)
-        exponent = builder.shl(builder.bitcast(shifted, ints), ints([23] * vector.lanes))
+        exponent = builder.shl(whole, ints([23] * vector.lanes))
         return builder.bitcast(builder.add(builder.bitcast(series, ints), exponent), floats)
 
     return vector(vector), emit

@@ -17,7 +17,7 @@ EDGES_AT_ONCE = 1 << 18
 # Propagation holds two blocks of columns. Each has at least one cache line of every row, and else this many floats.
 FEWEST_COLUMNS, BLOCK_FLOATS = 16, 1 << 23
 # Directions are evened out by this power of their singular values: 0 leaves them, and 1 makes them all equal.
-WHITENING = 0.4
+WHITENING = 0.5
 
 ColumnMap = Callable[[Callable[[np.ndarray], np.ndarray], Iterable[np.ndarray]], Iterable[np.ndarray]]
 

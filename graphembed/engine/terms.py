@@ -1,4 +1,4 @@
-"""Further terms of a loss. Each says which rows a centre meets, with which label and weight; the kernel does the rest."""
+"""Further terms of a loss. Each says which rows a centre meets, with which label and weight."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence

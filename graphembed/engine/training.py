@@ -27,6 +27,8 @@ from walks.threads import available_cores
 TOKENS_FOR_A_WORKER = 200_000
 # Each row is visited up to once for each shard, so beyond this many an unseeded run shares rows instead.
 MOST_UNSEEDED_SHARDS = 4
+# Threads that share tables larger than this seldom want the same row, and are faster so.
+LARGEST_UNSEEDED_SHARDED_FLOATS = 8_000_000
 # A run on a cluster gives up after losing workers this often without reaching a new checkpoint.
 MOST_ATTEMPTS = 3
 
@@ -74,7 +76,7 @@ def fit(corpus: Corpus, settings: Settings, start: WarmStart | None = None) -> E
         counts = corpus.counts(workers_for(settings))
         if counts.sum() <= corpus.parts:
             raise InputError("there is nothing to train on: no sequence has two keys in it")
-        shards, launch = _schedule(settings, counts.sum() * settings.epochs, console)
+        shards, launch = _schedule(settings, counts.sum() * settings.epochs, len(counts), console)
         job = Job(corpus, settings, counts, shards, derive_seed(settings.seed), start)
         model = _outlasting_workers(job, launch, console)
     model.report["seconds"] = time.perf_counter() - began
@@ -117,7 +119,7 @@ def _go_through_chunks(job: Job, launch: Launch, checkpoints: Checkpoints, conso
     return model
 
 
-def _schedule(settings: Settings, tokens: float, console: Console) -> tuple[int, Launch]:
+def _schedule(settings: Settings, tokens: float, rows: int, console: Console) -> tuple[int, Launch]:
     """The number of shards, and what runs them."""
     workers, seeded = workers_for(settings, tokens), settings.seed is not None
     if settings.ray is not None:
@@ -132,5 +134,6 @@ def _schedule(settings: Settings, tokens: float, console: Console) -> tuple[int,
     if seeded and workers > 1 and not can_shard(settings):
         console.say("With a seed, CBOW and the full softmax use one thread. Leave the seed out to use every core.")
         workers = 1
-    shards = workers if can_shard(settings) and (seeded or workers <= MOST_UNSEEDED_SHARDS) else 1
+    crowded = workers <= MOST_UNSEEDED_SHARDS and rows * settings.dimensions <= LARGEST_UNSEEDED_SHARDED_FLOATS
+    shards = workers if can_shard(settings) and (seeded or crowded) else 1
     return shards, lambda job, _, saved: threads(job, first_tables(job, np.arange(len(job.scales)), saved), workers)

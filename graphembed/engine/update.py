@@ -14,19 +14,20 @@ from graphembed.engine.usual import MEAN_CENTRE, MEAN_NOISE
 from walks.compiled import inlined
 
 # No setting can make rows run away: a centre's steps in one tile add up to at most STEP_LIMIT, and it is held
-# within LONGEST_CENTRE, which bounds the steps of the rows that it meets.
+# within LONGEST_ROW, which bounds the steps of the rows that it meets. Where the limit bites, they are held too.
 STEP_LIMIT = 0.5
-LONGEST_CENTRE = 16.0
+LONGEST_ROW = 16.0
+# Rows on the unit sphere need only be kept from overflowing.
+SPHERE_STEP_LIMIT = 100.0
 
 
 @inlined
 def size_steps(
     tables: Tables, rule: Rule, slots: Slots, positives: int, main: int, count: int, rate: float, usual: Vector
-) -> Vector:
-    """Turn gradients into steps. Returns the usual part of each negative's push, which is left to the mean rows."""
-    rates = full(rate, TILE)
-    if not rule.temperature:  # rows on the unit sphere need no limit
-        rates = minimum(STEP_LIMIT / maximum(absolute_sums(slots, count), 1e-9), rates)
+) -> tuple[Vector, bool]:
+    """Turn gradients into steps. Returns the usual part of a negative's push, and whether the limit bit."""
+    limit = SPHERE_STEP_LIMIT if rule.temperature else STEP_LIMIT
+    rates = minimum(limit / maximum(absolute_sums(slots, count), 1e-9), rate)
     push = minimum(usual * rates, STEP_LIMIT / max(1, main - positives))
     for j in range(count):
         keep_rolled()
@@ -36,49 +37,60 @@ def size_steps(
         if len(tables.biases) and j < main:
             tables.biases[row] += total(step) * slots.scales[j]
         store(slots.steps, TILE * j, step + push * float32((positives <= j) & (j < main)))
-    return push
+    return push, total(rate - rates) > 0
+
+
+@inlined
+def dot(weights: Four, x: Four, start: Vector) -> Vector:
+    return start + weights[0] * x[0] + weights[1] * x[1] + weights[2] * x[2] + weights[3] * x[3]
 
 
 @inlined
 def exchange(
     x: Four, dx: Four, shift: Vector, table: np.ndarray, column: int, slots: Slots, start: int, stop: int
-) -> Four:
-    """In one register's worth of columns, step some slots' rows, and add what they give the centres to dx."""
-    d0, d1, d2, d3 = dx
+) -> tuple[Four, Vector]:
+    """In one register's worth of columns, step some slots' rows. Returns dx with their part, and the rows' sum."""
+    (d0, d1, d2, d3), rows = dx, full(0.0, LANES)
     for j in range(start, stop):
         keep_rolled()
-        place = item(slots.places, j) + column
-        g0, g1, g2, g3 = four(slots.steps, TILE * j)
+        place, g = item(slots.places, j) + column, four(slots.steps, TILE * j)
         y = load(table, place, LANES)
-        d0, d1, d2, d3 = d0 + g0 * y, d1 + g1 * y, d2 + g2 * y, d3 + g3 * y
-        store(table, place, y + item(slots.scales, j) * (shift + g0 * x[0] + g1 * x[1] + g2 * x[2] + g3 * x[3]))
-    return d0, d1, d2, d3
+        d0, d1, d2, d3, rows = d0 + g[0] * y, d1 + g[1] * y, d2 + g[2] * y, d3 + g[3] * y, rows + y
+        store(table, place, y + item(slots.scales, j) * dot(g, x, shift))
+    return (d0, d1, d2, d3), rows
 
 
 @inlined
 def update(
-    contexts: np.ndarray, scratch: Scratch, tile: Tile, positives: int, main: int, count: int, push: Vector
+    contexts: np.ndarray, scratch: Scratch, tile: Tile, noise: tuple[int, int], count: int, push: Vector, share: float, shares: Vector
 ) -> None:
-    slots, width, nothing = scratch.slots, contexts.shape[1], full(0.0, LANES)
-    store(slots.scores, 0, push * (positives - main))
+    """Step a tile and its slots, of which `noise` is the range of negatives.
+
+    Those take `share` in the mean negative, and the centres take `shares` in the mean centre.
+    """
+    slots, means, width, nothing = scratch.slots, scratch.means, contexts.shape[1], full(0.0, LANES)
+    store(slots.scores, 0, push * (noise[0] - noise[1]))
+    store(slots.scores, TILE, shares)
+    each_share = share / float32(max(1, noise[1] - noise[0]))
     for column in range(0, width, LANES):
-        x = tile_columns(tile, column)
-        mean_centre = load(scratch.means, MEAN_CENTRE * width + column, LANES)
-        mean_noise = load(scratch.means, MEAN_NOISE * width + column, LANES)
-        p0, p1, p2, p3 = four(slots.scores, 0)
-        dx = p0 * mean_noise, p1 * mean_noise, p2 * mean_noise, p3 * mean_noise
-        dx = exchange(x, dx, nothing, contexts, column, slots, 0, positives)
-        dx = exchange(x, dx, -total(push) * mean_centre, contexts, column, slots, positives, main)
-        dx = exchange(x, dx, nothing, contexts, column, slots, main, count)
+        x, centre_at, noise_at = tile_columns(tile, column), MEAN_CENTRE * width + column, MEAN_NOISE * width + column
+        mean, (p0, p1, p2, p3) = load(means, noise_at, LANES), four(slots.scores, 0)
+        dx, _ = exchange(x, (p0 * mean, p1 * mean, p2 * mean, p3 * mean), nothing, contexts, column, slots, 0, noise[0])
+        shift = -total(push) * load(means, centre_at, LANES)
+        dx, drawn = exchange(x, dx, shift, contexts, column, slots, noise[0], noise[1])
+        store(means, noise_at, (float32(1) - share) * load(means, noise_at, LANES) + each_share * drawn)
+        store(means, centre_at, dot(four(slots.scores, TILE), x, (float32(1) - total(shares)) * load(means, centre_at, LANES)))
+        dx, _ = exchange(x, dx, nothing, contexts, column, slots, noise[1], count)
         for lane in range(TILE):
             place = tile.rows[lane] * width + column
             store(tile.stepped, place, load(tile.stepped, place, LANES) + tile.scales[lane] * dx[lane])
 
 
 @inlined
-def hold_lengths(tables: Tables, rule: Rule, centres: Four, slots: Slots, count: int) -> None:
+def hold_lengths(tables: Tables, rule: Rule, centres: Four, slots: Slots, count: int, limited: bool) -> None:
     on_sphere = rule.temperature > 0
+    length = 1.0 if on_sphere else LONGEST_ROW
     for lane in range(TILE):
-        hold_length(tables.inputs, centres[lane], 1.0 if on_sphere else LONGEST_CENTRE, on_sphere)
-    for j in range(count if on_sphere else 0):
-        hold_length(tables.contexts, item(slots.rows, j), 1.0, True)
+        hold_length(tables.inputs, centres[lane], length, on_sphere)
+    for j in range(count if on_sphere or limited else 0):
+        hold_length(tables.contexts, item(slots.rows, j), length, on_sphere)

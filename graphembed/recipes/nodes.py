@@ -17,8 +17,12 @@ from walks.graph import Graph
 from walks.options import WalkOptions
 from walks.random_walks import RandomWalks
 
-# The objective's own rate suits this mean degree. In a denser graph each pair says less, and a higher rate is better.
-TYPICAL_DEGREE, RATE_BY_DEGREE = 12, 0.3
+# The plain defaults suit this mean degree. In a denser graph walks forget their start sooner and each pair says less,
+# so the window is narrower and the rate higher, by these powers of the degree.
+TYPICAL_DEGREE, WINDOW_BY_DEGREE, RATE_BY_DEGREE = 12, -0.45, 0.3
+WINDOWS = 5, 20
+# Training a token takes time in proportion to the window plus this.
+FIXED_COST = 18
 
 
 def random_walks(graph: Any, *, seed: int | None = None, **options: Any) -> RandomWalks:
@@ -36,21 +40,32 @@ def embed_nodes(graph: Any, *, refine: bool = True, **options: Any) -> Embedding
     (dimensions, seed, ...). With `output`, that file is checked before training and written after it.
     """
     run = Run(options, {}, [graph], names_of(WalkOptions), keywords_of(read_graph))
-    walking, settings = WalkOptions(**run.groups[0]), run.settings
+    WalkOptions(**run.groups[0])  # refuses bad ones before the input is read
     with run:
         graph = read_graph(graph, **run.groups[1])
         run.console.say(f"Read {graph.summary()}")
         run.check_keys(graph.keys)
         if not len(graph.indices):
             raise InputError("the graph has no edges to walk along")
-        density = np.clip(len(graph.indices) / np.count_nonzero(graph.degrees) / TYPICAL_DEGREE, 0.1, 8)
-        rate = settings.learning_rate or float(run.objective.learning_rate * density**RATE_BY_DEGREE)
-        model = fit(RandomWalks(graph, walking, settings.seed), replace(settings, learning_rate=rate))
+        walking, settings = _fitted_to(graph, run)
+        model = fit(RandomWalks(graph, walking, settings.seed), settings)
         spectral.merge_tables(model)
         if refine:
             refine_vectors(model.vectors, graph, settings)
     model.columns["links"] = as_links(graph)
     return run.finish(model, recipe="nodes", refine=bool(refine), directed=graph.directed, **asdict(walking))
+
+
+def _fitted_to(graph: Graph, run: Run) -> tuple[WalkOptions, Settings]:
+    """The options that were not given, from the graph's density. The number of walks keeps the time the same."""
+    density = float(np.clip(len(graph.indices) / np.count_nonzero(graph.degrees) / TYPICAL_DEGREE, 0.1, 8))
+    window, walks, usual = run.settings.window_size, WalkOptions.num_walks, Settings.window_size
+    if "window_size" not in run.given:
+        window = round(np.clip(usual * density**WINDOW_BY_DEGREE, *WINDOWS))
+        walks = round(walks * (usual + FIXED_COST) / (window + FIXED_COST))
+    rate = run.objective.learning_rate * density**RATE_BY_DEGREE * min(2, (usual / window) ** 0.5)
+    settings = replace(run.settings, window_size=window, learning_rate=run.settings.learning_rate or rate)
+    return WalkOptions(**{"num_walks": walks} | run.groups[0]), settings
 
 
 def refine_vectors(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:

@@ -94,11 +94,10 @@ def _paces(old: Embedding, shares: np.ndarray, freeze: bool) -> np.ndarray:
 
 def _nodes(run: Run, old: Embedding, data: Any, freeze: bool) -> Updated:
     directed, weighted = old.settings["directed"], old.columns["links"].dtype != bool
-    reading = {"directed": directed} | ({} if weighted or "weight" in run.groups[0] else {"weighted": False})
-    added = read_graph(data, **reading | run.groups[0])
+    added = read_graph(data, directed=directed, **run.groups[0])
     run.console.say(f"Read {added.summary()}")
     if added.weights is not None and not weighted:
-        raise InputError("the model's graph has no weights, so new edges can have none; to use weights, train anew")
+        raise InputError("the model's graph has no weights, but the new edges do; pass --unweighted, or train anew")
     keys, rows = _union(run, old, added.keys, data)
     links, shares = _add_links(old, added.to_scipy(), rows, len(keys))
     graph = Graph(
