@@ -51,13 +51,13 @@ class Actor:
 
     def receive(self, *parcels: Parcel) -> None:
         for parcel in parcels:
-            self._keep(parcel.open())
+            self._keep(parcel.copy_out())
 
     def give_targets(self, numbers: range) -> Parcel:
         return Parcel.of({number: self.targets.pop(number) for number in numbers})
 
     def take_targets(self, parcel: Parcel) -> None:
-        self.targets |= parcel.open()
+        self.targets |= parcel.copy_out()
 
     def train(self, numbers: range, turn: int, last: bool) -> np.ndarray:
         """Train every chunk of a wave between this actor's inputs and the contexts held. Returns the chunks' losses."""

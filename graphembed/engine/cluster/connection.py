@@ -94,6 +94,7 @@ def kept_private() -> Iterator[None]:
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_free_objects_batch_size": "1",  # else a second's worth of passed pieces stays in memory
         "RAY_enable_metrics_collection": "0",
         "RAY_OVERRIDE_RESOURCES": '{"GPU": 0, "TPU": 0}',  # a TPU's kind would be asked of the cloud's metadata server
     }

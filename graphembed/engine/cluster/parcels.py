@@ -28,6 +28,10 @@ class Parcel(NamedTuple):
     def open(self) -> Any:
         return pickle.loads(self.pickled, buffers=map(_unlocked, self.buffers))
 
+    def copy_out(self) -> Any:
+        """For what is kept a while: it would pin its place in the store, among objects that come and go."""
+        return pickle.loads(self.pickled, buffers=map(np.array, self.buffers))
+
 
 class _Packer(cloudpickle.CloudPickler):
     def reducer_override(self, value: Any) -> Any:
