@@ -54,7 +54,8 @@ class Actor:
             self._keep(parcel.copy_out())
 
     def give_targets(self, numbers: range) -> Parcel:
-        return Parcel.of({number: self.targets.pop(number) for number in numbers})
+        """Some are missing after an earlier call has failed. An error here would go unread, and Ray prints those."""
+        return Parcel.of({number: self.targets.pop(number) for number in numbers if number in self.targets})
 
     def take_targets(self, parcel: Parcel) -> None:
         self.targets |= parcel.copy_out()
