@@ -59,8 +59,11 @@ class Bench:
     def graphembed(self, *arguments):
         return self.process(Path(sys.executable).with_name("graphembed"), *arguments)
 
+    def evaluate(self, *arguments):
+        return json.loads(self.graphembed("evaluate", *arguments, "--json")[1])
+
     def script(self, code, peer=None, **args):
-        """Run code in a new process. It reads `args` and ends with `report(**figures)`; `wall` and `peak_mb` are added."""
+        """Run code that reads `args` and ends with `report(**figures)`. Adds its process's `wall` and `peak_mb`."""
         args = json.dumps({"workers": self.workers, **args}, default=str)
         wall, output = self.process(self.python(peer), "-c", PRELUDE + textwrap.dedent(code), args)
         return {"wall": wall, **json.loads(output.splitlines()[-1])}

@@ -11,6 +11,7 @@ from graphembed.embedding import Embedding, _listed
 from graphembed.ranking import NEIGHBOURS, Ranking
 from graphembed.search import inverse_norms
 from walks.errors import InputError, check_number
+from walks.keys import Keys
 
 SKIP_WEIGHT = 0.25
 
@@ -75,13 +76,7 @@ def with_listings(model: Embedding, listings: Any, **options: Any) -> Listings:
     from graphembed.io.listings import read_listings
 
     table = read_listings(listings, **options)
-    keys, rows = model.keys.union(table.keys, as_text=True)
-    if rows.min() >= len(model) and "region" not in model.columns:
-        raise InputError(
-            f"none of the listings, such as {table.keys[0]!r}, is in the log, which has {model.keys[0]!r}; "
-            "put the log's items in their first column"
-        )
-
+    keys, rows = joined_keys(model.keys, table, must_overlap="region" not in model.columns)
     columns = {name: grown(values, len(keys)) for name, values in model.columns.items()}
     places = np.full(len(keys), -1)
     places[rows] = np.arange(len(rows))
@@ -99,6 +94,17 @@ def with_listings(model: Embedding, listings: Any, **options: Any) -> Listings:
     return Listings(
         keys, vectors, grown(model.counts, len(keys)), known | estimated, *tables, model.settings, model.report, columns
     )
+
+
+def joined_keys(known: Keys, listings: Any, *, must_overlap: bool) -> tuple[Keys, np.ndarray]:
+    """The log's keys and then the other listings, with each listing's row."""
+    keys, rows = known.union(listings.keys, as_text=True)
+    if must_overlap and rows.min() >= len(known):
+        raise InputError(
+            f"none of the listings, such as {listings.keys[0]!r}, is in the log, which has {known[0]!r}; "
+            "put the log's items in their first column"
+        )
+    return keys, rows
 
 
 def grown(values: Any, size: int) -> Any:

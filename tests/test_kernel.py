@@ -21,9 +21,9 @@ PAIRS = [(0, 1), (1, 0), (1, 2), (2, 1), (2, 3), (3, 2)]
 K = 3
 
 
-def random_job(sequences, shards=1, **options):
+def random_job(sequences, shards=1, weights=None, **options):
     rows = np.concatenate(sequences).astype(np.int32)
-    corpus = Paths(ge.Keys(range(ROWS)), rows, np.cumsum([0, *map(len, sequences)]))
+    corpus = Paths(ge.Keys(range(ROWS)), rows, np.cumsum([0, *map(len, sequences)]), weights=weights)
     job = Job(corpus, Settings(sample=0, rate_exponent=0, **options), corpus.counts(), shards, seed=1)
     tables, rng, width = first_tables(job, np.arange(ROWS), None), np.random.default_rng(0), options["dimensions"]
     for table in (tables.inputs, tables.contexts):
@@ -70,7 +70,10 @@ CASES = {
     "nce": ([ge.NCE(K)], negative),
     "softmax": ([ge.Softmax()], softmax),
     "sampled": ([ge.SampledSoftmax(len(NOISE), temperature=0.5)], sampled_softmax),
-    "global": ([ge.Negatives(K), ge.GlobalContext([7], weight=2)], with_negative(lambda s: 2 * softplus(-s[:4, 7]).sum())),
+    "global": (
+        [ge.Negatives(K), ge.GlobalContext([7], weight=2)],
+        with_negative(lambda s: 2 * softplus(-s[:4, 7]).sum()),
+    ),
     "explicit": ([ge.Negatives(K), ge.ExplicitNegatives([[6, 7]])], with_negative(lambda s: softplus(s[:4, 6:]).sum())),
     "custom": (
         [ge.Negatives(K), ends_meet],
@@ -158,6 +161,14 @@ def test_many_steps_add_up_to_word2vecs_in_expectation(shards):
     g = (pulls + globals_) * expit(-x @ y.T) - K * np.outer(pulls.sum(1), noise / noise.sum()) * expit(x @ y.T)
     expected = np.concatenate([(g @ y).ravel(), (g.T @ x).ravel()])
     assert np.linalg.norm(mean_step(job, tables) - expected) < 0.03 * np.linalg.norm(expected)
+
+
+def test_a_sequences_weight_is_as_good_as_repeating_it():
+    pair = [[0, 1, 2, 1], [3, 4, 0, 5]]
+    options = {"dimensions": 16, "window_size": 1, "learning_rate": 2e-6}
+    repeated = mean_step(*random_job([pair[0]] * 15_000 + [pair[1]] * 5000, **options))
+    weighted = mean_step(*random_job(pair * 10_000, weights=np.tile([3, 1], 10_000), **options))
+    assert np.linalg.norm(weighted - repeated) < 0.04 * np.linalg.norm(repeated)
 
 
 def test_thinning_faint_gradients_keeps_their_sum():

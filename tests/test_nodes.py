@@ -26,12 +26,16 @@ def test_tiny_graphs_get_trained_vectors(graph, refine):
 def test_the_karate_club_splits(refine):
     graph = nx.karate_club_graph()
     model = ge.embed_nodes(graph, refine=refine, seed=0)
-    right = [(model.similarity(node, 0) > model.similarity(node, 33)) == (club == "Mr. Hi") for node, club in graph.nodes("club")]
+    right = [
+        (model.similarity(node, 0) > model.similarity(node, 33)) == (club == "Mr. Hi")
+        for node, club in graph.nodes("club")
+    ]
     assert sum(right) >= 32
 
 
 @pytest.mark.parametrize(
-    "options", [{"workers": 1}, {"workers": 16}, {"workers": 16, "seed": None}, {"loss": "sampled-softmax"}, {"cbow": True}]
+    "options",
+    [{"workers": 1}, {"workers": 16}, {"workers": 16, "seed": None}, {"loss": "sampled-softmax"}, {"cbow": True}],
 )
 def test_a_planted_partition_is_found(options):
     graph = nx.planted_partition_graph(4, 50, 0.25, 0.02, seed=0)

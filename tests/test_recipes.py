@@ -1,5 +1,7 @@
 """Words, items and sessions from end to end, on the simulated samples."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -66,7 +68,12 @@ def test_session_terms_follow_the_data_and_the_weights(capsys):
     assert plain.report["tokens"] == 10 * (2701 + 131)
 
 
-def test_the_airbnb_terms_rank_the_booking_higher():
-    off = {"booked_weight": 0, "impression_weight": 0, "oversample": 1}
-    plain = ge.evaluate_bookings(DATA / "clicks.csv", **off)["mean_rank"]
-    assert ge.evaluate_bookings(DATA / "clicks.csv", regions=DATA / "listings.csv")["mean_rank"] < plain
+def test_the_airbnb_terms_rank_the_booking_higher(tmp_path):
+    sizes = ["--sessions=4000", "--regions=10", "--listings=60", "--held-out=1000"]
+    subprocess.run([sys.executable, DATA / "simulate.py", tmp_path, *sizes], check=True)
+
+    def rank(**options):
+        model = ge.embed_sessions(tmp_path / "clicks.csv", epochs=10, seed=0, **options)
+        return ge.score_bookings(model, tmp_path / "test.jsonl")["mean_rank"]
+
+    assert rank(regions=tmp_path / "listings.csv") < rank(booked_weight=0, impression_weight=0, oversample=1) - 0.5

@@ -54,12 +54,16 @@ def test_a_known_conditional_distribution_is_recovered(loss):
     chances = {"a": [0.7, 0.2, 0.1], "b": [0.1, 0.3, 0.6]}
     rng = np.random.default_rng(0)
     pairs = [[key, context] for key in chances for context in rng.choice(list("xyz"), 20_000, p=chances[key]).tolist()]
-    model = ge.train(ge.path_walks(pairs), loss=loss, dimensions=8, epochs=4, learning_rate=0.001, sample=0, seed=0, workers=2)
+    model = ge.train(
+        ge.path_walks(pairs), loss=loss, dimensions=8, epochs=4, learning_rate=0.001, sample=0, seed=0, workers=2
+    )
     for key, expected in chances.items():
         predicted = dict(model.predict_context(key))
         assert [predicted[context] for context in "xyz"] == pytest.approx(expected, abs=0.025)
     if loss == "nce":  # its scores are log probabilities as they stand
-        assert np.exp(model.context_vectors @ model.input_vectors[0] + model.columns["bias"]).sum() == pytest.approx(1, 0.05)
+        assert np.exp(model.context_vectors @ model.input_vectors[0] + model.columns["bias"]).sum() == pytest.approx(
+            1, 0.05
+        )
 
 
 @pytest.mark.parametrize("workers", [2, 16])

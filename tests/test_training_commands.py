@@ -46,7 +46,10 @@ def test_a_seed_gives_the_same_file(command):
 
 def test_the_summary_says_how_the_input_was_read_and_update_extends_it():
     Path("edges.txt").write_text("a b\na b\nb a\na c\n")
-    assert "3 nodes, 2 edges (2 repeats merged), unweighted, undirected" in run("nodes", "edges.txt", "-o", "a.arrow").stderr
+    assert (
+        "3 nodes, 2 edges (2 repeats merged), unweighted, undirected"
+        in run("nodes", "edges.txt", "-o", "a.arrow").stderr
+    )
     Path("more.txt").write_text("c d\n")
     assert "1 new keys" in run("update", "a.arrow", "more.txt", "-o", "b.arrow", "--freeze").stderr
     assert list(ge.load("b.arrow").keys) == list("abcd")
@@ -56,7 +59,7 @@ def test_the_summary_says_how_the_input_was_read_and_update_extends_it():
     "flags",
     [
         "--input {} --output karate.emd",
-        "--input {} --output karate.emd --iter 2 --dimensions 8 --walk-length 9 --window-size 3 --unweighted --undirected",
+        "--input {} --output karate.emd --iter 2 --dimensions 8 --window-size 3 --unweighted --undirected",
         "--input {} --output karate.emb --mode SparseOTF --random_state 1 --delimiter , --verbose --extend",
     ],
 )

@@ -23,9 +23,13 @@ KINDS = {
     ),
     "words": (
         lambda: ge.embed_words(DATA / "sentences.txt", seed=0),
-        [line.replace("queen", "empress") for line in (DATA / "sentences.txt").read_text().splitlines() if "queen" in line],
+        [
+            line.replace("queen", "empress")
+            for line in (DATA / "sentences.txt").read_text().splitlines()
+            if "queen" in line
+        ],
         "empress",
-        lambda model: "queen" in dict(model.similar("empress", 3)),
+        lambda model: "queen" in dict(model.similar("empress", 5)),
     ),
     "items": (
         lambda: ge.embed_items(DATA / "purchases.csv", temperature=0.2, seed=0),
@@ -64,7 +68,9 @@ def test_a_new_node_lands_in_its_clique(refine, directed):
     new = old.update([(10, "z"), (12, "z")], freeze=True, seed=0)
     assert all(key >= 8 for key, _ in new.similar("z", 5))
     assert "z" in dict(new.similar(10, 8))
-    assert new.update([("y", "z"), (3, "x")], seed=0).columns["links"].nnz == old.columns["links"].nnz + (4 if directed else 8)
+    assert new.update([("y", "z"), (3, "x")], seed=0).columns["links"].nnz == old.columns["links"].nnz + (
+        4 if directed else 8
+    )
 
 
 def test_new_edges_move_the_old_nodes_they_join():

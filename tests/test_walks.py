@@ -108,7 +108,9 @@ def test_a_walk_depends_only_on_the_seed_its_number_and_the_epoch(q):
 def test_a_metapath_is_followed_until_it_cannot_be():
     keys = ge.Keys.of_kinds({"user": ge.Keys("uv"), "item": ge.Keys("abc"), "tag": ge.Keys("t")})
     graph = ge.Graph.from_edges(keys, np.array([0, 0, 1, 2, 3]), np.array([2, 3, 4, 5, 5]))
-    corpus = ge.random_walks(graph, metapath=["user", "item", "tag", "item", "user"], walk_length=5, num_walks=99, seed=0)
+    corpus = ge.random_walks(
+        graph, metapath=["user", "item", "tag", "item", "user"], walk_length=5, num_walks=99, seed=0
+    )
     assert {"".join(walk) for walk in corpus} == {"uatau", "uatbu", "ubtau", "ubtbu", "vc"}
     with pytest.raises(ge.InputError, match="kinds"):
         ge.random_walks(graph, metapath=["user", "film", "user"])
@@ -136,13 +138,13 @@ def test_the_shuffled_order_visits_each_part_once(parts):
     assert sorted(order) == list(range(parts))
 
 
-def test_a_long_path_is_served_whole_in_parts_and_repeats_count():
+def test_a_long_path_is_served_whole_in_parts_and_weights_count():
     rows = np.arange(2 * LONGEST_PART + 7, dtype=np.int32) % 5
-    corpus = Paths(ge.Keys("abcde"), rows, np.array([0, 2, 2, len(rows)]), repeats=np.array([3, 1, 1]))
+    corpus = Paths(ge.Keys("abcde"), rows, np.array([0, 2, 2, len(rows)]), weights=np.array([3, 1, 1]))
     chunk = corpus.take(np.arange(corpus.parts))
-    assert chunk.sequences.tolist() == [0, 0, 0, 2, 2, 2]
-    assert chunk.rows.tolist() == [0, 1, 0, 1, *rows]
-    assert (corpus.counts() == np.bincount(chunk.rows)).all()
+    assert chunk.sequences.tolist() == [0, 2, 2, 2]
+    assert chunk.rows.tolist() == rows.tolist()
+    assert corpus.counts() == pytest.approx(np.bincount([0, 1, 0, 1, *rows]) * len(rows) / (len(rows) + 4))
 
 
 def test_the_union_of_paths_is_a_weighted_graph():

@@ -26,6 +26,8 @@ class Corpus(ABC):
     keys: Keys
     # Whether only the first entry of each sequence is a centre, and all the others are its contexts.
     stars = False
+    # How many times each sequence counts, if not all once. The mean over tokens is 1.
+    weights: np.ndarray | None = None
 
     @abstractmethod
     def __len__(self) -> int:

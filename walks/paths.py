@@ -19,7 +19,7 @@ COUNTING_BLOCK = 1 << 22
 
 
 class Paths(Corpus):
-    """Sequence i is `rows[offsets[i]:offsets[i + 1]]`, and an epoch holds it `repeats[i]` times.
+    """Sequence i is `rows[offsets[i]:offsets[i + 1]]`, and counts in proportion to `weights[i]`.
 
     `rows` may be a memory map. `counts`, where the caller has them, spare a pass over it.
     """
@@ -30,19 +30,18 @@ class Paths(Corpus):
         rows: np.ndarray,
         offsets: np.ndarray,
         counts: np.ndarray | None = None,
-        repeats: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
     ) -> None:
         self.keys, self.rows, self.offsets, self._counts = keys, rows, np.asarray(offsets, np.int64), counts
         lengths = np.diff(self.offsets)
-        self._repeats = repeats
+        if weights is not None:
+            self.weights = (weights * (lengths.sum() / (lengths @ weights))).astype(np.float32)
         # With one part for each sequence, as is usual, these tables would only cost memory.
         self._sequence_of: np.ndarray | None = None
-        if repeats is not None or lengths.max(initial=0) > LONGEST_PART:
+        if lengths.max(initial=0) > LONGEST_PART:
             cuts = -(-lengths // LONGEST_PART)
-            copies = cuts if repeats is None else cuts * repeats
-            self._sequence_of = np.repeat(np.arange(len(lengths)), copies)
-            number = np.arange(len(self._sequence_of)) - (copies.cumsum() - copies)[self._sequence_of]
-            self._skipped = number % cuts[self._sequence_of] * LONGEST_PART
+            self._sequence_of = np.repeat(np.arange(len(lengths)), cuts)
+            self._skipped = (np.arange(cuts.sum()) - (cuts.cumsum() - cuts)[self._sequence_of]) * LONGEST_PART
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -63,18 +62,18 @@ class Paths(Corpus):
         return Chunk(_gather(rows, starts, offsets), offsets, sequences)
 
     def counts(self, workers: int = 1) -> np.ndarray:
-        if self._counts is not None and self._repeats is None:
+        if self._counts is not None:
             return self._counts.astype(np.float64)
         counts = np.zeros(len(self.keys))
         step = max(1, COUNTING_BLOCK * self.parts // max(1, len(self.rows)))
         for start in range(0, self.parts, step):
-            counts += np.bincount(
-                self.take(self.shuffled(start, min(start + step, self.parts))).rows, None, len(counts)
-            )
+            chunk = self.take(self.shuffled(start, min(start + step, self.parts)))
+            weights = None if self.weights is None else self.weights[chunk.sequences].repeat(np.diff(chunk.offsets))
+            counts += np.bincount(chunk.rows, weights, len(counts))
         return counts
 
     def identity(self) -> dict[str, Any]:
-        return {"data": [self.rows, self.offsets, self._repeats]}
+        return {"data": [self.rows, self.offsets, self.weights]}
 
     def to_graph(self, *, directed: bool = False) -> Graph:
         """The union of the path graphs. An edge's weight is how often its ends stand next to each other."""

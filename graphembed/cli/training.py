@@ -82,7 +82,7 @@ def items(log: str, **options: Any) -> None:
 @click.command()
 @click.argument("log")
 @flags.together(flags.output_options, flags.region_options)
-@click.option("--oversample", type=int, help="Train on each booked session this many times.")
+@click.option("--oversample", type=int, help="A booked session counts this many times.")
 @click.option("--booked-weight", type=float, help="Of the pull to the booked listing; 0 turns it off.")
 @click.option("--region-weight", type=float, help="Of the push from others in the region; 0 turns it off.")
 @click.option("--impression-weight", type=float, help="Of the push from what was skipped; 0 turns it off.")

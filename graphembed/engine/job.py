@@ -9,7 +9,7 @@ import numpy as np
 
 from graphembed.engine.kernel import NOISE_RING
 from graphembed.engine.objectives import MAX_SOFTMAX_ROWS, OBJECTIVES, Negatives, SampledSoftmax, Softmax
-from graphembed.engine.plan import Lists, Plan, draw_noise, mark_paired, sort_by_shard, subsample, tile_centres
+from graphembed.engine.plan import FIELDS, Lists, Plan, draw_noise, mark_paired, sort_by_shard, subsample, tile_centres
 from graphembed.engine.rows import TILE
 from graphembed.engine.spans import pack_spans
 from graphembed.engine.state import Rule
@@ -29,6 +29,8 @@ LARGEST_CHUNK_WORK = 1e9
 # Tiles that meet each draw of noise.
 NOISE_REUSE = 2
 SOFTMAX_NOISE_REUSE = 4
+# CBOW has one context, but shares its negatives in a tile: it meets as many as a centre with this many.
+CBOW_CONTEXTS = 5
 FAINT_GRADIENT = 0.3
 
 
@@ -111,7 +113,7 @@ class Job:
         self.shard_of = _deal(seen, shards)
         if start:
             # Old rows keep their shares of the noise. A new row's must match its share of these pairs, not of all time.
-            known = np.flatnonzero(start.model.trained)
+            known = np.flatnonzero(start.model.trained & (start.model.counts > 0))
             frequencies = counts.copy()
             frequencies[known] = self.frequencies[known] * (counts.sum() / self.frequencies.sum())
         self.noise_shares = np.where(present, frequencies, 1) ** objective.exponent * (
@@ -122,7 +124,7 @@ class Job:
 
         length = counts.sum() / corpus.parts
         self.window = math.ceil(length) if corpus.stars else settings.window_size
-        contexts = 1 if settings.cbow else length - 1 if corpus.stars else min(self.window + 1, length)
+        contexts = CBOW_CONTEXTS if settings.cbow else length - 1 if corpus.stars else min(self.window + 1, length)
         met = len(counts) if self.exact else objective.met(contexts)
         temperature = getattr(objective, "temperature", 0.0)
         self.rule = Rule(
@@ -145,9 +147,9 @@ class Job:
     def term_names(self) -> list[str]:
         seen: Counter[str] = Counter()
         names = []
-        for term in (self.objective, *self.terms):
-            seen[term.name] += 1
-            names.append(term.name if seen[term.name] == 1 else f"{term.name}-{seen[term.name]}")
+        for name in (self.objective.name, *(term.name for term in self.terms)):
+            seen[name] += 1
+            names.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
         return names
 
     def rate(self, number: int) -> float:
@@ -159,15 +161,19 @@ class Job:
         start, stop = (self.corpus.parts * i // self.chunks_in_epoch for i in (index, index + 1))
         chunk = self.corpus.take(self.corpus.shuffled(start, stop, derive_seed(self.seed, epoch)), epoch)
         seed = derive_seed(self.seed, epoch, index + 1)
-        chunk = Chunk(*subsample(chunk.rows, chunk.offsets, self.keep, seed), chunk.sequences)
+        kept, offsets = subsample(chunk.rows, chunk.offsets, self.keep, seed)
+        chunk = Chunk(kept, offsets, chunk.sequences)
         mark_paired(chunk.rows, chunk.offsets, self.paired)
 
         centres = tokens = Lists(*sort_by_shard(chunk.rows, self.shard_of, self.shards))
         if self.corpus.stars:
             starts, rows, order = sort_by_shard(chunk.rows[chunk.offsets[:-1]], self.shard_of, self.shards)
             centres = Lists(starts, rows, chunk.offsets[order].astype(np.int32))
+        weights = np.ones(len(chunk.sequences), np.float32)
+        if self.corpus.weights is not None:
+            weights = self.corpus.weights[chunk.sequences]
         return Plan(
-            tile_centres(centres, chunk.offsets, self.window, self.corpus.stars, seed),
+            tile_centres(centres, chunk.offsets, weights, self.window, self.corpus.stars, seed),
             tokens._replace(values=tokens.values.astype(np.float32)),
             self._noise(len(centres.rows), seed),
             self._spans(chunk, seed),
@@ -184,7 +190,7 @@ class Job:
         return Lists(*sort_by_shard(rows, self.shard_of, self.shards))
 
     def _spans(self, chunk: Chunk, seed: int) -> Lists:
-        parts = [Lists(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty((0, 5), np.float32))]
+        parts = [Lists(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty((0, FIELDS), np.float32))]
         for number, (term, bound) in enumerate(zip(self.terms, self.bound_terms, strict=True)):
             spans = bound.spans(chunk, seed + number + 1)
             starts, rows, order = sort_by_shard(spans.rows, self.shard_of, self.shards)

@@ -6,7 +6,7 @@ from numba import float32, int64
 from graphembed.engine.cbow import average_windows, move_windows
 from graphembed.engine.gradients import add_losses, logistic, softmax, thin_faint
 from graphembed.engine.meetings import field, meet_noise, meet_terms, meet_windows
-from graphembed.engine.plan import CONTEXTS, Plan
+from graphembed.engine.plan import CONTEXTS, WEIGHT, Plan
 from graphembed.engine.rows import TILE, Tile, dot_rows, four, prefetch_rows
 from graphembed.engine.simd import item, load, minimum, store, total
 from graphembed.engine.state import Rule, Scratch, Slots, Tables
@@ -104,12 +104,13 @@ def train_block(
         if rule.faint:
             count = thin_faint(slots, positives, count, rule.faint, fraction(random_bits(bits)[1]))
 
-        usual_push, share = noise_weights * usual.chance, float32(0)
+        usual_push, share, emphasis = noise_weights * usual.chance, float32(0), field(centres, number, WEIGHT)
         if total(noise_weights) > 0 and not rule.by_softmax:
-            usual = observe(usual, total(noise_weights), -total(load(slots.steps, TILE * positives, TILE)))
+            first_push = load(slots.steps, TILE * positives, TILE)
+            usual = observe(usual, total(noise_weights * emphasis), -total(first_push * emphasis))
             share = usual.share
-        shares = noise_weights * (share / max(usual.weight, float32(1e-30)))
-        push, limited = size_steps(tables, rule, slots, positives, main, count, rate, usual_push)
+        shares = noise_weights * emphasis * (share / max(usual.weight, float32(1e-30)))
+        push, limited = size_steps(tables, rule, slots, positives, main, count, rate * emphasis, usual_push)
         update(tables.contexts, scratch, tile, (positives, min(main, count)), count, push, share, shares)
         if rule.cbow:
             move_windows(tables, scratch, members)

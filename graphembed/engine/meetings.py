@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphembed.engine.plan import CONTEXTS, FIRST, FURTHEST, LABEL, LAST, POSITION, WEIGHT, Lists
+from graphembed.engine.plan import CONTEXTS, FIELDS, FIRST, FURTHEST, LABEL, LAST, POSITION, WEIGHT, Lists
 from graphembed.engine.rows import TILE
 from graphembed.engine.simd import Vector, at_most, differs, full, item, keep_rolled, load, store, total
 from graphembed.engine.state import Scratch, Slots
@@ -11,7 +11,7 @@ from walks.compiled import inlined
 
 @inlined
 def field(centres: Lists, tile: int, name: int) -> Vector:
-    return load(centres.values, (4 * tile + name) * TILE, TILE)
+    return load(centres.values, (FIELDS * tile + name) * TILE, TILE)
 
 
 @inlined
@@ -60,13 +60,13 @@ def meet_spans(
     position = field(centres, tile, POSITION)
     low, high = centres.values[tile, POSITION, 0], centres.values[tile, POSITION, TILE - 1]
     scale = field(centres, tile, CONTEXTS) if per_context else full(1.0, TILE)
-    while cursor < end and item(spans.values, 5 * cursor + FURTHEST) < low:
+    while cursor < end and item(spans.values, FIELDS * cursor + FURTHEST) < low:
         cursor += 1
     at = cursor
-    while at < end and item(spans.values, 5 * at + FIRST) <= high:
-        first, last = item(spans.values, 5 * at + FIRST), item(spans.values, 5 * at + LAST)
+    while at < end and item(spans.values, FIELDS * at + FIRST) <= high:
+        first, last = item(spans.values, FIELDS * at + FIRST), item(spans.values, FIELDS * at + LAST)
         inside = at_most(first, position) * at_most(position, last) * scale
-        label, weight = item(spans.values, 5 * at + LABEL), item(spans.values, 5 * at + WEIGHT)
+        label, weight = item(spans.values, FIELDS * at + LABEL), item(spans.values, FIELDS * at + WEIGHT)
         meet(slots, count, item(spans.rows, at), label, inside * weight)
         count += total(inside) > 0
         at += 1

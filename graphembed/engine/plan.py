@@ -12,10 +12,11 @@ from graphembed.engine.rows import TILE
 from walks.compiled import kernel
 from walks.randomness import below, draw_alias, random_bits, stream
 
-# Fields of a tile's windows: a centre's position, its window's ends, and the number of contexts in it.
-POSITION, FIRST, LAST, CONTEXTS = range(4)
-# Fields of a span, after FIRST and LAST. FURTHEST is the largest LAST so far in its list.
-FURTHEST, LABEL, WEIGHT = 0, 3, 4
+# Fields of a tile's windows: a centre's position, its window's ends, the contexts in it, its sequence's weight.
+FIELDS = 5
+POSITION, FIRST, LAST, CONTEXTS, WEIGHT = range(FIELDS)
+# Fields of a span, beside FIRST, LAST and WEIGHT. FURTHEST is the largest LAST so far in its list.
+FURTHEST, LABEL = 0, 3
 
 
 class Lists(NamedTuple):
@@ -65,14 +66,16 @@ def sort_by_shard(rows: np.ndarray, shard_of: np.ndarray, shards: int) -> tuple[
 
 
 @kernel
-def tile_centres(centres: Lists, offsets: np.ndarray, window: int, stars: bool, seed: int) -> Lists:
+def tile_centres(
+    centres: Lists, offsets: np.ndarray, weights: np.ndarray, window: int, stars: bool, seed: int
+) -> Lists:
     """Group each shard's centres, whose values are positions, in fours. A tile shares one draw of the reach."""
     starts = np.zeros_like(centres.starts)
     for shard in range(len(starts) - 1):
         starts[shard + 1] = (
             starts[shard] + (centres.starts[shard + 1] - centres.starts[shard] + TILE - 1) // TILE * TILE
         )
-    rows, windows = np.empty(starts[-1], np.int32), np.empty((starts[-1] // TILE, 4, TILE), np.float32)
+    rows, windows = np.empty(starts[-1], np.int32), np.empty((starts[-1] // TILE, FIELDS, TILE), np.float32)
     state = stream(seed, 1)
     for shard in range(len(starts) - 1):
         sequence, at, end = uint64(0), uint64(centres.starts[shard]), uint64(centres.starts[shard + 1])
@@ -91,6 +94,7 @@ def tile_centres(centres: Lists, offsets: np.ndarray, window: int, stars: bool, 
                 rows[tile * uint64(TILE) + uint64(lane)] = centres.rows[source]
                 windows[tile, POSITION, lane], windows[tile, CONTEXTS, lane] = position, last - first
                 windows[tile, FIRST, lane], windows[tile, LAST, lane] = first, last
+                windows[tile, WEIGHT, lane] = weights[sequence]
                 at += uint64(1)
     return Lists(starts, rows, windows)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from graphembed.engine.plan import FIRST, FURTHEST, LABEL, LAST, WEIGHT
+from graphembed.engine.plan import FIELDS, FIRST, FURTHEST, LABEL, LAST, WEIGHT
 from walks.compiled import kernel
 from walks.corpus import Chunk
 from walks.randomness import draw_alias, random_bits, stream
@@ -67,7 +67,7 @@ def pack_spans(
     first: np.ndarray, last: np.ndarray, labels: np.ndarray, weights: np.ndarray, starts: np.ndarray, order: np.ndarray
 ) -> np.ndarray:
     """The values of a plan's spans, in the order that sorts them by shard."""
-    values = np.empty((len(order), 5), np.float32)
+    values = np.empty((len(order), FIELDS), np.float32)
     for shard in range(len(starts) - 1):
         furthest = 0
         for i in range(starts[shard], starts[shard + 1]):

@@ -24,8 +24,8 @@ class Spans(NamedTuple):
     first: np.ndarray
     last: np.ndarray
     rows: np.ndarray
-    labels: np.ndarray | float
-    weights: np.ndarray | float
+    labels: np.ndarray | float = 0.0
+    weights: np.ndarray | float = 1.0
 
 
 class BoundTerm(NamedTuple):
@@ -67,7 +67,9 @@ def _for_sequences(
     if len(listed.offsets) != len(corpus) + 1:
         raise InputError(f"the {name} term has {len(listed.offsets) - 1:,} entries for {len(corpus):,} sequences")
     rows, offsets = np.array(listed.rows, np.int32), np.array(listed.offsets, np.int64)
-    return BoundTerm(lambda chunk, _: Spans(*sequence_spans(chunk, rows, offsets), label, 1.0), [rows, offsets])
+    return BoundTerm(
+        lambda chunk, _: Spans(*sequence_spans(chunk, rows, offsets))._replace(labels=label), [rows, offsets]
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +115,7 @@ class GroupNegatives(Term):
         aliases = alias_table((counts[members] ** Negatives.exponent).astype(np.float32), bounds)
 
         def spans(chunk: Chunk, seed: int) -> Spans:
-            return Spans(*group_spans(chunk, group_of, members, bounds, aliases, self.k, LONGEST_RUN, seed), 0.0, 1.0)
+            return Spans(*group_spans(chunk, group_of, members, bounds, aliases, self.k, LONGEST_RUN, seed))
 
         return BoundTerm(spans, [group_of, self.k])
 

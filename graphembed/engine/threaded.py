@@ -41,7 +41,7 @@ class Threads:
             block = partial(run_block, job, self._tables, number, plan)
             # Each chunk starts on the context shards that the one before ended on, which are still in cache.
             turns = range(-number, job.shards - number)
-            losses.append(sum(sum(self._one_each(partial(block, turn), range(job.shards))) for turn in turns))
+            losses.append(np.sum([self._one_each(partial(block, turn), range(job.shards)) for turn in turns], (0, 1)))
         return losses
 
     def tables(self) -> Tables:

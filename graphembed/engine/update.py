@@ -23,7 +23,7 @@ SPHERE_STEP_LIMIT = 100.0
 
 @inlined
 def size_steps(
-    tables: Tables, rule: Rule, slots: Slots, positives: int, main: int, count: int, rate: float, usual: Vector
+    tables: Tables, rule: Rule, slots: Slots, positives: int, main: int, count: int, rate: Vector, usual: Vector
 ) -> tuple[Vector, bool]:
     """Turn gradients into steps. Returns the usual part of a negative's push, and whether the limit bit."""
     limit = SPHERE_STEP_LIMIT if rule.temperature else STEP_LIMIT
@@ -62,7 +62,14 @@ def exchange(
 
 @inlined
 def update(
-    contexts: np.ndarray, scratch: Scratch, tile: Tile, noise: tuple[int, int], count: int, push: Vector, share: float, shares: Vector
+    contexts: np.ndarray,
+    scratch: Scratch,
+    tile: Tile,
+    noise: tuple[int, int],
+    count: int,
+    push: Vector,
+    share: float,
+    shares: Vector,
 ) -> None:
     """Step a tile and its slots, of which `noise` is the range of negatives.
 
@@ -79,7 +86,11 @@ def update(
         shift = -total(push) * load(means, centre_at, LANES)
         dx, drawn = exchange(x, dx, shift, contexts, column, slots, noise[0], noise[1])
         store(means, noise_at, (float32(1) - share) * load(means, noise_at, LANES) + each_share * drawn)
-        store(means, centre_at, dot(four(slots.scores, TILE), x, (float32(1) - total(shares)) * load(means, centre_at, LANES)))
+        store(
+            means,
+            centre_at,
+            dot(four(slots.scores, TILE), x, (float32(1) - total(shares)) * load(means, centre_at, LANES)),
+        )
         dx, _ = exchange(x, dx, nothing, contexts, column, slots, noise[1], count)
         for lane in range(TILE):
             place = tile.rows[lane] * width + column

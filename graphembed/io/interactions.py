@@ -186,7 +186,7 @@ def _from_networkx(graph: Any, weight: Choice, time: Choice) -> tuple[Interactio
 def interaction_graph(interactions: Interactions, attributes: Any = None, *, known: Keys | None = None) -> Graph:
     """Users, then items, then attributes. The log's users and items keep their order; attribute edges weigh 1.
 
-    `attributes` is whatever `read_attributes` takes or returns. It must name an item of the log, or one that is `known`.
+    `attributes` is whatever `read_attributes` takes or returns. It must name an item of the log or a `known` one.
     """
     users, items, weights = interactions.users, interactions.items, interactions.strengths
     sources, targets = interactions.user_rows, interactions.item_rows + len(users)

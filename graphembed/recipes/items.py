@@ -36,7 +36,11 @@ def embed_items(log: Any, *, attributes: Any = None, **options: Any) -> Recommen
     The options are those of `read_interactions` (user, item, weight, ...) and `Settings` (dimensions, seed, ...).
     Unless `temperature` is given, short trials on a held-out part of the log choose it.
     """
-    run = Run(options, DEFAULTS, [log, attributes], LOG_OPTIONS)
+    with Run(options, DEFAULTS, [log, attributes], LOG_OPTIONS) as run:
+        return _embed(run, log, attributes)
+
+
+def _embed(run: Run, log: Any, attributes: Any) -> Recommender:
     interactions = read_interactions(log, **run.groups[0])
     graph = interaction_graph(interactions, attributes)
     keys, links, settings = graph.keys, owned_items(graph), run.settings
@@ -53,7 +57,7 @@ def embed_items(log: Any, *, attributes: Any = None, **options: Any) -> Recommen
     found = None
     if settings.loss == SampledSoftmax.name and settings.temperature is None:
         found = calibrate(keys, links, trial, run.console)
-        settings = replace(settings, temperature=found and found["temperature"])
+        settings = replace(settings, temperature=found["temperature"] if found else None)
     popularity = found["popularity"] if found else POPULARITY
     model = with_popularity(train_items(keys, links, settings), popularity)
     model.report["held_out"] = found

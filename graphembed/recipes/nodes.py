@@ -65,7 +65,7 @@ def _fitted_to(graph: Graph, run: Run) -> tuple[WalkOptions, Settings]:
         walks = round(walks * (usual + FIXED_COST) / (window + FIXED_COST))
     rate = run.objective.learning_rate * density**RATE_BY_DEGREE * min(2, (usual / window) ** 0.5)
     settings = replace(run.settings, window_size=window, learning_rate=run.settings.learning_rate or rate)
-    return WalkOptions(**{"num_walks": walks} | run.groups[0]), settings
+    return replace(WalkOptions(num_walks=walks), **run.groups[0]), settings
 
 
 def refine_vectors(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:

@@ -13,13 +13,15 @@ from graphembed.engine.training import fit, with_summed_vectors
 from graphembed.io.events import read_sessions
 from graphembed.io.listings import ListingTable, read_listings
 from graphembed.io.sessions import Sessions
-from graphembed.listings import Listings, with_listings
+from graphembed.listings import Listings, joined_keys, with_listings
 from graphembed.recipes.run import Run, keywords_of
 from graphembed.settings import names_of
-from walks.errors import InputError, check_count, check_number
+from walks.errors import check_count, check_number
 from walks.paths import Paths
 
-DEFAULTS = {"dimensions": 32, "window_size": 5, "epochs": 10, "sample": 0, "learning_rate": 0.012}
+DEFAULTS = {"dimensions": 32, "window_size": 5, "sample": 0, "learning_rate": 0.022}
+# A run goes over about this many tokens, within these epochs.
+TOKENS, EPOCHS = 5e6, (10, 50)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,21 +45,19 @@ def embed_sessions(log: Any, *, regions: Any = None, region: str | int | None = 
     `regions` is a table of listings, in which `region` may choose the column. The options are those of
     `SessionOptions`, `read_sessions` (session, item, book, ...) and `Settings` (dimensions, seed, ...).
     """
-    run = Run(options, DEFAULTS, [log, regions], names_of(SessionOptions), keywords_of(read_sessions))
-    weights = SessionOptions(**run.groups[0])
-    listings = read_regions(regions, region, run.groups[1])
-    sessions = read_sessions(log, **run.groups[1])
-    run.console.say(f"Read {sessions.summary()}")
-    run.check_keys(sessions.keys if listings is None else sessions.keys.union(listings.keys, as_text=True)[0])
-    region_of = None if listings is None else listings.regions_of(sessions.keys)
-    if listings is not None and (listings.keys.find_text(sessions.keys) < 0).all():
-        raise InputError(
-            f"none of the listings, such as {listings.keys[0]!r}, is in the log, which has {sessions.keys[0]!r}"
+    with Run(options, DEFAULTS, [log, regions], names_of(SessionOptions), keywords_of(read_sessions)) as run:
+        weights = SessionOptions(**run.groups[0])
+        listings = read_regions(regions, region, run.groups[1])
+        sessions = read_sessions(log, **run.groups[1])
+        run.console.say(f"Read {sessions.summary()}")
+        run.check_keys(
+            sessions.keys if listings is None else joined_keys(sessions.keys, listings, must_overlap=True)[0]
         )
-    model = train_sessions(run, sessions, region_of, weights)
-    return run.finish(
-        model if listings is None else with_listings(model, listings), recipe="sessions", **asdict(weights)
-    )
+        epochs = run.given.get("epochs") or int(np.clip(TOKENS / len(sessions.rows), *EPOCHS))
+        run.settings = replace(run.settings, epochs=epochs)
+        model = train_sessions(run, sessions, listings and listings.regions_of(sessions.keys), weights)
+    model = model if listings is None else with_listings(model, listings)
+    return run.finish(model, recipe="sessions", **asdict(weights))
 
 
 def read_regions(regions: Any, column: str | int | None, log_options: dict[str, Any]) -> ListingTable | None:
@@ -83,6 +83,6 @@ def train_sessions(
         f"{term.name} {'on' if term in terms else 'off'} ({count:,} {what})" for what, (count, term) in found.items()
     )
     run.console.say(f"Terms: {', '.join(states)}")
-    corpus = Paths(sessions.keys, sessions.rows, sessions.offsets, repeats=np.where(booked, weights.oversample, 1))
+    corpus = Paths(sessions.keys, sessions.rows, sessions.offsets, weights=np.where(booked, weights.oversample, 1))
     model = fit(corpus, replace(run.settings, loss=[run.objective, *run.terms, *terms]), start)
     return with_summed_vectors(model).as_type(Listings)

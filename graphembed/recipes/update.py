@@ -11,7 +11,7 @@ from scipy.linalg import orthogonal_procrustes
 from graphembed.embedding import Embedding
 from graphembed.engine import spectral
 from graphembed.engine.job import WarmStart
-from graphembed.engine.training import fit, with_summed_vectors, workers_for
+from graphembed.engine.training import fit, with_summed_vectors
 from graphembed.io.events import read_sessions
 from graphembed.io.graphs import read_graph
 from graphembed.io.interactions import interaction_graph, read_interactions
@@ -53,7 +53,8 @@ def update(model: Any, data: Any, *, freeze: bool = False, **options: Any) -> An
     extend, groups = RECIPES[recipe]
     inputs = [model, data, options.get("attributes"), options.get("regions")]
     run = Run(options, {name: value for name, value in defaults.items() if value is not None}, inputs, *groups)
-    new, moved = extend(run, old, data, bool(freeze))
+    with run:
+        new, moved = extend(run, old, data, bool(freeze))
 
     kept = np.flatnonzero(old.trained & ~moved[: len(old)])
     for table in ("vectors", "input_vectors", "context_vectors"):
@@ -112,13 +113,32 @@ def _nodes(run: Run, old: Embedding, data: Any, freeze: bool) -> Updated:
     # Frozen nodes start walks too: in a directed graph, they may be the only way to a new one.
     walks = np.ceil(shares * NEW_NODE_STEPS * first.num_walks * first.walk_length / walking.walk_length).astype(int)
     corpus = RandomWalks(graph, walking, run.settings.seed, np.arange(len(keys), dtype=np.int32).repeat(walks))
-    new = fit(corpus, run.settings, WarmStart(old, paces))
+    new = fit(corpus, run.settings, WarmStart(_among_neighbours(old, keys, links), paces))
     spectral.merge_tables(new)
     if old.settings["refine"]:
-        spectral.refine(new.vectors, graph, workers_for(run.settings))
+        nodes.refine_vectors(new.vectors, graph, run.settings)
     _turn_onto(new, old, paces > 0)
     new.columns["links"] = nodes.as_links(graph)
     return new, paces > 0
+
+
+def _among_neighbours(old: Embedding, keys: Keys, links: sp.csr_array) -> Embedding:
+    """The model with first values for the new nodes: the mean of their trained neighbours, where they have any."""
+    trained = grown(old.trained, len(keys))
+    fresh = np.flatnonzero(~trained)
+    near = (links[fresh] + links[:, fresh].T).astype(float).multiply(trained).tocsr()[:, : len(old)]
+    totals = near.sum(axis=1)
+    means = (sp.diags_array(1 / np.where(totals > 0, totals, 1)) @ near).astype(np.float32)
+    inputs, contexts = grown(old.input_vectors, len(keys)), grown(old.context_vectors, len(keys))
+    inputs[fresh], contexts[fresh], trained[fresh] = means @ old.input_vectors, means @ old.context_vectors, totals > 0
+    return Embedding(
+        keys, inputs, grown(old.counts, len(keys)), trained, inputs, contexts, columns=_biases(old, len(keys))
+    )
+
+
+def _biases(old: Embedding, size: int) -> dict[str, np.ndarray]:
+    bias = old.columns.get("bias")
+    return {} if bias is None else {"bias": np.pad(bias, (0, size - len(old)), "median")}
 
 
 def _turn_onto(new: Embedding, old: Embedding, moved: np.ndarray) -> None:
@@ -175,7 +195,7 @@ def _sessions(run: Run, old: Embedding, data: Any, freeze: bool) -> Updated:
     paces = _paces(learnt, _count_shares(base, log.rows, len(keys)), freeze)
     weights = sessions.SessionOptions(**{name: old.settings[name] for name in names_of(sessions.SessionOptions)})
     new = sessions.train_sessions(run, log, columns.get("region"), weights, WarmStart(learnt, paces))
-    moved = (paces > 0) & new.trained & ~(freeze & grown(old.trained, len(keys)))
+    moved = (paces > 0) & np.asarray(new.trained) & ~(freeze & grown(old.trained, len(keys)))
     if "estimated" in columns:
         columns["estimated"] &= ~moved
         rows = np.flatnonzero(columns["estimated"])

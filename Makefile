@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test test-all lint
+
+demo: .venv/with-test
+	$(BIN)/graphembed demo
+
+test: .venv/with-test
+	$(BIN)/pytest -m "not slow"
+
+# Every extra, a real browser (chromium on PATH), real signals, a Ray cluster and a wheel.
+test-all: test .venv/with-test-all
+	$(BIN)/pytest -m slow
+
+lint: .venv/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	touch $@
