@@ -31,7 +31,7 @@ report(seconds=time.perf_counter() - start)
 
 
 def run(bench):
-    ge.embed_sessions(folder(bench, 0) / "log.csv", regions=folder(bench, 0) / "listings.csv", epochs=1)
+    ge.embed_sessions(folder(bench, 0) / "clicks.csv", regions=folder(bench, 0) / "listings.csv", epochs=1)
     means = np.mean([list(one_log(bench, folder(bench, seed))) for seed in range(bench.seeds)], axis=0)
     rows = (
         [name, f"{rank:.2f}", f"{seconds:.2f}"] for name, (rank, seconds) in zip(["gensim", *STEPS], means, strict=True)
@@ -57,7 +57,7 @@ def one_log(bench, path):
     def rank(model):
         return bench.evaluate("bookings", model, "--test", path / "test.jsonl")["mean_rank"]
 
-    log, corpus, out = ge.read_sessions(path / "log.csv"), path / "sessions.txt", path / "vectors.emb"
+    log, corpus, out = ge.read_sessions(path / "clicks.csv"), path / "sessions.txt", path / "vectors.emb"
     write_sequences(corpus, Paths(log.keys, log.rows, log.offsets))
     options = {"vector_size": 32, "window": 5, "epochs": 10, "sg": 1, "min_count": 1}
     seconds = bench.script(GENSIM, "gensim", corpus=corpus, out=out, options=options)["seconds"]

@@ -37,7 +37,7 @@ class Settings:
     verbose: bool = False
 
     def __post_init__(self) -> None:
-        counts = {
+        counts: dict[str, Any] = {
             "dimensions": (1, MAX_DIMENSIONS),
             "window_size": (1, MAX_WINDOW),
             "epochs": (1, 1_000_000),
@@ -53,10 +53,9 @@ class Settings:
             "rate_exponent": (0, 1),
             "checkpoint_interval": (0, 1e9),
         }
-        for check, ranges in ((check_count, counts), (check_number, numbers)):
-            for name, (low, high) in ranges.items():
-                if getattr(self, name) is not None or getattr(Settings, name) is not None:
-                    check(name, getattr(self, name), low, high)
+        for name, bounds in (counts | numbers).items():
+            if getattr(self, name) is not None or getattr(Settings, name) is not None:
+                (check_count if name in counts else check_number)(name, getattr(self, name), *bounds)
         if not isinstance(self.loss, list | tuple) and self.loss not in LOSSES:
             raise InputError(f"loss must be one of {', '.join(LOSSES)} or a list of terms, not {self.loss!r}")
 

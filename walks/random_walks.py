@@ -48,7 +48,7 @@ class RandomWalks(Corpus):
         return Chunk(walks.ravel() if whole else walks[np.arange(length) < lengths[:, None]], offsets, parts)
 
     def counts(self, workers: int = 1) -> np.ndarray:
-        """From a pilot pass over each start's first walks: degrees would be wrong for directed or biased walks."""
+        """From a pilot pass over each start's first walks: degrees are wrong for directed or biased walks."""
         length, starts = self.options.walk_length, len(self.starts)
         rounds = min(self.options.num_walks, -(-PILOT_TOKENS // (starts * length)))
         size = max(1, PILOT_CHUNK_TOKENS // length)

@@ -15,7 +15,8 @@ MIN_REJECTIONS = 8
 # The scratch record of a walk in `walk_biased`.
 WALKER = np.dtype(
     [(name, np.int64) for name in ("state", "walk", "step", "previous", "node", "edge", "arrival", "rejections")]
-    + [("candidate", np.int64), ("height", np.float64), ("bias", np.float64), ("doubtful", np.int64)]
+    + [(name, np.int64) for name in ("start", "degree", "candidate", "doubtful")]
+    + [("height", np.float64), ("bias", np.float64)]
 )
 
 
@@ -40,29 +41,39 @@ def walk_plain(
 
 
 @inlined
-def propose(edges: Edges, rule: Rule, walker: np.record) -> None:
-    """Throw a dart under the envelope of all biases. The way back's excess over it has an area of its own."""
-    node, envelope = walker.node, max(1.0, rule.away)
-    start, degree = row(edges, node)
-    state, bits = random_bits(uint64(walker.state))
-    walker.edge = draw_edge(edges, start, degree, bits)
-    walker.state, bits = random_bits(state)
-    excess = 0.0
-    if rule.back > envelope and walker.step > 1:
-        back = weight_between(edges, node, walker.previous) if edges.directed else edge_weight(edges, walker.arrival)
-        excess = (rule.back - envelope) * back / (edges.strengths[node] if len(edges.strengths) else degree)
-    walker.height = fraction(bits) * (envelope + excess) if degree > 1 else 0.0
-    returns = walker.height >= envelope
-    walker.candidate = choose(returns, walker.previous, edges.indices[uint64(walker.edge)])
-    walker.edge = choose(returns, walker.arrival, walker.edge)
-    walker.height *= not returns
+def propose(edges: Edges, rule: Rule, walkers: np.ndarray, active: int) -> None:
+    """Throw darts under the envelope of all biases. The way back's excess over it has an area of its own.
+
+    Each loop waits on one load for each walk, and is short, so that the processor has many of them under way.
+    """
+    envelope = max(1.0, rule.away)
+    for i in range(active):
+        walker = walkers[i]
+        walker.state, bits = random_bits(uint64(walker.state))
+        walker.edge = draw_edge(edges, walker.start, walker.degree, bits)
+    for i in range(active):
+        walkers[i].candidate = edges.indices[uint64(walkers[i].edge)]
+    for i in range(active):
+        walker = walkers[i]
+        walker.state, bits = random_bits(uint64(walker.state))
+        walker.height = choose(walker.degree > 1, fraction(bits) * envelope, 0.0)
+    for i in range(active if rule.back > envelope else 0):
+        walker = walkers[i]
+        node, previous = walker.node, walker.previous
+        back = weight_between(edges, node, previous) if edges.directed else edge_weight(edges, walker.arrival)
+        share = back / (edges.strengths[node] if len(edges.strengths) else walker.degree) * (walker.step > 1)
+        height = walker.height * (1 + (rule.back / envelope - 1) * share)
+        returns = height >= envelope
+        walker.candidate = choose(returns, previous, walker.candidate)
+        walker.edge = choose(returns, walker.arrival, walker.edge)
+        walker.height = choose(returns, 0.0, height)
 
 
 @inlined
 def scan_row(edges: Edges, rule: Rule, walker: np.record) -> int:
     """An exact draw from the whole row, or -1 if the rule allows no edge."""
     chosen, total = -1, 0.0
-    for edge in range(edges.indptr[walker.node], edges.indptr[walker.node + 1]):
+    for edge in range(walker.start, walker.start + walker.degree):
         mass = edge_weight(edges, edge) * bias(edges, rule, walker.previous, walker.node, edge, walker.step)
         total += mass
         walker.state, bits = random_bits(uint64(walker.state))
@@ -104,16 +115,16 @@ def walk_biased(
             walker.state, walker.walk, walker.step = stream(seed, numbers[started]), started, 1
             walker.previous, walker.node, walker.arrival, walker.rejections = node, node, 0, 0
             lengths[started] = 1
-            active += (row(edges, node)[1] > 0) & (walks.shape[1] > 1)
+            walker.start, walker.degree = row(edges, node)
+            active += (walker.degree > 0) & (walks.shape[1] > 1)
             started += 1
-        for i in range(active):
-            propose(edges, rule, walkers[i])
+        propose(edges, rule, walkers, active)
         judge(edges, rule, walkers, active)
         for i in range(active - 1, -1, -1):
             walker = walkers[i]
             accepted, stuck = walker.height < walker.bias, False
             # Waiting for as many rejections as the scan costs keeps both hubs and extreme p and q linear.
-            if walker.rejections >= MIN_REJECTIONS and not accepted and walker.rejections >= row(edges, walker.node)[1]:
+            if walker.rejections >= MIN_REJECTIONS and not accepted and walker.rejections >= walker.degree:
                 walker.edge = scan_row(edges, rule, walker)
                 accepted, stuck = walker.edge >= 0, walker.edge < 0
                 walker.candidate = edges.indices[max(walker.edge, 0)]
@@ -123,7 +134,8 @@ def walk_biased(
             walker.arrival = choose(accepted, walker.edge, walker.arrival)
             walker.rejections = choose(accepted, 0, walker.rejections + 1)
             walker.step += accepted
-            if stuck | (walker.step == walks.shape[1]) | (row(edges, walker.node)[1] == 0):
+            walker.start, walker.degree = row(edges, walker.node)
+            if stuck | (walker.step == walks.shape[1]) | (walker.degree == 0):
                 lengths[walker.walk] = walker.step
                 active -= 1
                 walkers[i] = walkers[active]

@@ -61,7 +61,7 @@ def _fold(builder: Any, vector: Any, lanes: int) -> Any:
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *args[:2], lanes.literal_value), align=4)
+        return builder.load(_pointer(context, builder, array, args[0], args[1], lanes.literal_value), align=4)
 
     return Vector(lanes.literal_value)(array, types.int64, lanes), emit
 
@@ -69,7 +69,7 @@ def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, array, *args[:2], vector.lanes), align=4)
+        builder.store(args[2], _pointer(context, builder, array, args[0], args[1], vector.lanes), align=4)
 
     return types.void(array, types.int64, vector), emit
 
@@ -79,7 +79,7 @@ def item(_: Any, array: Any, offset: Any) -> Any:
     """One element, without Numba's test for a negative index."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = _pointer(context, builder, array, *args, 1)
+        pointer = _pointer(context, builder, array, args[0], args[1], 1)
         return builder.load(builder.bitcast(pointer, context.get_data_type(array.dtype).as_pointer()))
 
     return array.dtype(array, types.int64), emit
@@ -88,7 +88,7 @@ def item(_: Any, array: Any, offset: Any) -> Any:
 @intrinsic
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = builder.bitcast(_pointer(context, builder, array, *args, 1), cgutils.voidptr_t)
+        pointer = builder.bitcast(_pointer(context, builder, array, args[0], args[1], 1), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT, INT, INT])
         for_writing, keep_close, is_data = INT(1), INT(3), INT(1)
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -142,13 +142,15 @@ differs = _lanewise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("!
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    return types.float32(vector), lambda _, builder, __, args: builder.extract_element(_fold(builder, *args, 1), INT(0))
+    return types.float32(vector), lambda _, builder, __, args: builder.extract_element(
+        _fold(builder, args[0], 1), INT(0)
+    )
 
 
 @intrinsic
 def add_halves(_: Any, vector: Any) -> Any:
     lanes = vector.lanes // 2
-    return Vector(lanes)(vector), lambda _, builder, __, args: _fold(builder, *args, lanes)
+    return Vector(lanes)(vector), lambda _, builder, __, args: _fold(builder, args[0], lanes)
 
 
 @intrinsic
