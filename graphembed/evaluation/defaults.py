@@ -9,5 +9,5 @@ LOG_SPLITS = ("random", "time", "last")
 CUTOFF = 20
 CANDIDATES = 50
 VOCABULARY = 30_000
-P_AND_Q = (0.25, 0.5, 1.0, 2.0, 4.0)
-OTHER_WINDOWS = (3, 5, 15)
+P_AND_Q = (1.0, 0.25, 0.5, 2.0, 4.0)  # the search starts from the first
+OTHER_WINDOWS = (3, 5, 10, 20)

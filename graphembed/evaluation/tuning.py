@@ -1,6 +1,6 @@
 """The search over p, q and the window."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any
 
@@ -16,6 +16,7 @@ from graphembed.evaluation import defaults, links, nodes
 from graphembed.evaluation.common import Scores, common_scale, options_for, quiet_fits, two_parts
 from graphembed.evaluation.link_split import split_links
 from graphembed.io.graphs import read_graph
+from graphembed.recipes.nodes import default_window
 from graphembed.recipes.run import Run
 from graphembed.settings import Settings
 from walks.errors import InputError
@@ -101,12 +102,12 @@ def tune(
     from the default values where they are listed. The other options are as for `embed_nodes`.
     """
     ps, qs = _values("p", p, defaults.P_AND_Q, WalkOptions), _values("q", q, defaults.P_AND_Q, WalkOptions)
-    windows = _values("window_size", window_size, (Settings.window_size, *defaults.OTHER_WINDOWS), Settings)
     run = Run({"output": output, "replace_spaces": replace_spaces, "verbose": verbose}, {}, [edges, labels])
     console = run.console
     graph = read_graph(edges, **options_for(read_graph, options))
     console.say(f"Read {graph.summary()}")
     run.check_keys(graph.keys)
+    windows = _values("window_size", window_size, (default_window(graph), *defaults.OTHER_WINDOWS), Settings)
     task = _Links(graph, seed) if labels is None else _Labels(graph, labels, seed)
     total = len(ps) * len(qs) + len(windows) - 1
     trials: list[Scores] = []
@@ -154,14 +155,14 @@ def described(setting: Scores) -> str:
     return f"p {setting['p']:g}, q {setting['q']:g}, window {setting['window_size']}"
 
 
-def _values(name: str, given: Values, usual: Iterable[float], group: Any) -> list[Any]:
-    """The distinct values to try, each checked, with the default first."""
+def _values(name: str, given: Values, usual: Sequence[float], group: Any) -> list[Any]:
+    """The distinct values to try, each checked, with the first of the usual ones first."""
     values = list(dict.fromkeys(usual if given is None else given if isinstance(given, Iterable) else [given]))
     if not values:
         raise InputError(f"{name} needs at least one value")
     for value in values:
         group(**{name: value})
-    return sorted(np.array(values).tolist(), key=lambda value: value != getattr(group, name))
+    return sorted(np.array(values).tolist(), key=lambda value: value != usual[0])
 
 
 def _setting(trial: Scores) -> Scores:

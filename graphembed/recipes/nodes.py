@@ -56,14 +56,21 @@ def embed_nodes(graph: Any, *, refine: bool = True, **options: Any) -> Embedding
     return run.finish(model, recipe="nodes", refine=bool(refine), directed=graph.directed, **asdict(walking))
 
 
+def _density(graph: Graph) -> float:
+    return float(np.clip(len(graph.indices) / max(1, np.count_nonzero(graph.degrees)) / TYPICAL_DEGREE, 0.1, 8))
+
+
+def default_window(graph: Graph) -> int:
+    return round(np.clip(Settings.window_size * _density(graph) ** WINDOW_BY_DEGREE, *WINDOWS))
+
+
 def _fitted_to(graph: Graph, run: Run) -> tuple[WalkOptions, Settings]:
     """The options that were not given, from the graph's density. The number of walks keeps the time the same."""
-    density = float(np.clip(len(graph.indices) / np.count_nonzero(graph.degrees) / TYPICAL_DEGREE, 0.1, 8))
     window, walks, usual = run.settings.window_size, WalkOptions.num_walks, Settings.window_size
     if "window_size" not in run.given:
-        window = round(np.clip(usual * density**WINDOW_BY_DEGREE, *WINDOWS))
+        window = default_window(graph)
         walks = round(walks * (usual + FIXED_COST) / (window + FIXED_COST))
-    rate = run.objective.learning_rate * density**RATE_BY_DEGREE * min(2, (usual / window) ** 0.5)
+    rate = run.objective.learning_rate * _density(graph) ** RATE_BY_DEGREE * min(2, (usual / window) ** 0.5)
     settings = replace(run.settings, window_size=window, learning_rate=run.settings.learning_rate or rate)
     return replace(WalkOptions(num_walks=walks), **run.groups[0]), settings
 

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from graphembed.console import Console
 from graphembed.embedding import Model
 from graphembed.engine.cluster.connection import check_request, connected
@@ -54,6 +56,8 @@ class Run:
     def finish(self, model: Model, **settings: Any) -> Model:
         model.settings = model.settings | settings
         model.vectors[~model.trained] = 0  # type: ignore[operator]  # how vector files mark them
+        if untrained := len(model) - np.count_nonzero(model.trained):  # type: ignore[arg-type]
+            self.console.say(f"{untrained:,} keys were in no pair; they have zero vectors and appear in no ranking")
         if self.output is not None:
             model.save(self.output, self.replace_spaces)
             note = "" if keeps_model(self.output) else " (vectors only: `update` and `recommend` need an .arrow file)"
