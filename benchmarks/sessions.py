@@ -21,6 +21,7 @@ STEPS = {
     "+ booked listing, oversampled": {"region_weight": 0, "impression_weight": 0},
     "+ region negatives": {"impression_weight": 0},
     "+ impressions (the default)": {},
+    "the same with the sampled softmax": {"loss": "sampled-softmax"},
 }
 READING = """
 import graphembed as ge

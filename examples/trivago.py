@@ -18,4 +18,6 @@ cities = on_hotels.drop_duplicates("reference")[["reference", "city"]]
 # The log has no bookings; a click-out to the booking site stands in for one.
 hotels = ge.embed_sessions(events, regions=cities, click="*item*", book="clickout item", ignore="*", verbose=True)
 busiest = on_hotels.reference.mode()[0]
-print(f"like {busiest} in {hotels.region(busiest)}:", [(key, hotels.region(key)) for key, _ in hotels.similar(busiest, 3)])
+print(
+    f"like {busiest} in {hotels.region(busiest)}:", [(key, hotels.region(key)) for key, _ in hotels.similar(busiest, 3)]
+)

@@ -44,7 +44,9 @@ def test_commands_on_the_samples_run(page):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("example", cases(path for path in sorted(ROOT.glob("examples/*.py")) if path.stem != "trivago"))
+@pytest.mark.parametrize(
+    "example", cases(path for path in sorted(ROOT.glob("examples/*.py")) if path.stem != "trivago")
+)
 def test_examples_run(example, capsys, monkeypatch):
     monkeypatch.setattr(sys, "argv", [str(example)])
     runpy.run_path(example, run_name="__main__")
@@ -53,9 +55,16 @@ def test_examples_run(example, capsys, monkeypatch):
 
 @pytest.mark.slow
 def test_the_trivago_example_on_a_made_up_log(capsys, monkeypatch):
-    steps = ["search for destination,Oslo,", "interaction item image,1,", "interaction item info,2,", "clickout item,3,3|4"]
+    steps = [
+        "search for destination,Oslo,",
+        "interaction item image,1,",
+        "interaction item info,2,",
+        "clickout item,3,3|4",
+    ]
     rows = [f"u{n},s{n},{1541030000 + at},{step},Oslo" for n in range(9) for at, step in enumerate(steps)]
-    Path("log.csv").write_text("\n".join(["user_id,session_id,timestamp,action_type,reference,impressions,city", *rows]))
+    Path("log.csv").write_text(
+        "\n".join(["user_id,session_id,timestamp,action_type,reference,impressions,city", *rows])
+    )
     monkeypatch.setattr(sys, "argv", ["trivago.py", "log.csv"])
     runpy.run_path(ROOT / "examples" / "trivago.py")
     assert capsys.readouterr().out.startswith("like 1 in Oslo")
@@ -68,7 +77,9 @@ def test_links_lead_to_files_and_headings():
             assert path.exists(), (page.name, target)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
-                assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], page.name
+                assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], (
+                    page.name
+                )
 
 
 def test_every_public_name_loads_and_is_in_the_api_page():

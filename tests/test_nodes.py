@@ -76,6 +76,14 @@ def test_refinement_against_a_plain_version(directed, monkeypatch):
     assert vectors @ vectors.T == pytest.approx(plain @ plain.T, abs=1e-4)
 
 
+def test_walks_that_end_at_once_still_train_every_node():
+    graph = nx.DiGraph((leaf, f"hub{leaf % 3}") for leaf in range(1500))
+    model = ge.embed_nodes(graph, dimensions=8, refine=False, seed=0)
+    assert model.trained.all() and model.settings["epochs"] == 40
+    assert {key % 3 for key, _ in model.similar(0, 50)} == {0}
+    assert ge.embed_nodes(graph, dimensions=8, epochs=2).settings["epochs"] == 2
+
+
 def test_merging_keeps_what_a_plain_sum_would_cancel():
     inputs = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
     model = ge.Embedding(range(500), 0 * inputs, None, np.ones(500, bool), inputs, inputs * np.float32([1, 1, -1, -1]))

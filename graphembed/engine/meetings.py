@@ -6,7 +6,7 @@ from graphembed.engine.plan import CONTEXTS, FIELDS, FIRST, FURTHEST, LABEL, LAS
 from graphembed.engine.rows import TILE
 from graphembed.engine.simd import Vector, at_most, differs, full, item, keep_rolled, load, store, total
 from graphembed.engine.state import Scratch, Slots
-from walks.compiled import inlined
+from walks.compiled import choose, inlined
 
 
 @inlined
@@ -29,13 +29,21 @@ def meet_windows(
     position, first, last = field(centres, tile, POSITION), field(centres, tile, FIRST), field(centres, tile, LAST)
     low, high = centres.values[tile, FIRST, 0], centres.values[tile, LAST, TILE - 1]
     start, end, count = contexts.starts[shard], contexts.starts[shard + 1], 0
+    last_row = row_before = np.int32(-1)
     while cursor > start and item(contexts.values, cursor - 1) >= low:
         cursor -= 1
     while cursor < end and item(contexts.values, cursor) <= high:
         at = item(contexts.values, cursor)
         inside = at_most(first, at) * at_most(at, last) * differs(position, at)
-        meet(slots, count, item(contexts.rows, cursor), 1.0, inside * weight)
-        count += total(inside) > 0
+        row = item(contexts.rows, cursor)
+        # Walks often come straight back, so a row that is in one of the last two slots adds to its weights.
+        slot = choose(row == last_row, count - 1, choose(row == row_before, count - 2, count))
+        fresh = slot == count
+        store(slots.weights, TILE * count, full(0.0, TILE))
+        meet(slots, slot, row, 1.0, load(slots.weights, TILE * slot, TILE) + inside * weight)
+        used = fresh & (total(inside) > 0)
+        row_before, last_row = choose(used, last_row, row_before), choose(used, row, last_row)
+        count += used
         cursor += 1
     return count, cursor
 

@@ -23,6 +23,7 @@ TYPICAL_DEGREE, WINDOW_BY_DEGREE, RATE_BY_DEGREE = 12, -0.45, 0.3
 WINDOWS = 5, 20
 # Training a token takes time in proportion to the window plus this.
 FIXED_COST = 18
+MOST_EPOCHS, PROBED_WALKS = 40, 4096
 
 
 def random_walks(graph: Any, *, seed: int | None = None, **options: Any) -> RandomWalks:
@@ -48,7 +49,8 @@ def embed_nodes(graph: Any, *, refine: bool = True, **options: Any) -> Embedding
         if not len(graph.indices):
             raise InputError("the graph has no edges to walk along")
         walking, settings = _fitted_to(graph, run)
-        model = fit(RandomWalks(graph, walking, settings.seed), settings)
+        corpus = RandomWalks(graph, walking, settings.seed)
+        model = fit(corpus, replace(settings, **_for_dead_ends(corpus) | run.given) if graph.directed else settings)
         spectral.merge_tables(model)
         if refine:
             refine_vectors(model.vectors, graph, settings)
@@ -73,6 +75,14 @@ def _fitted_to(graph: Graph, run: Run) -> tuple[WalkOptions, Settings]:
     rate = run.objective.learning_rate * _density(graph) ** RATE_BY_DEGREE * min(2, (usual / window) ** 0.5)
     settings = replace(run.settings, window_size=window, learning_rate=run.settings.learning_rate or rate)
     return replace(WalkOptions(num_walks=walks), **run.groups[0]), settings
+
+
+def _for_dead_ends(corpus: RandomWalks) -> dict[str, Any]:
+    """Where walks end early, epochs make up the lost steps, and nothing is thinned: a short walk has few pairs."""
+    probe = RandomWalks(corpus.graph, WalkOptions(walk_length=corpus.options.walk_length), 0)  # the same on every run
+    lengths = np.diff(probe.take(probe.shuffled(0, min(probe.parts, PROBED_WALKS))).offsets)
+    epochs = min(MOST_EPOCHS, round(corpus.options.walk_length / np.append(lengths[lengths > 1], 2).mean()))
+    return {"epochs": epochs, "sample": 0} if epochs > 1 else {}
 
 
 def refine_vectors(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:

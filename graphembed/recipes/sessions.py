@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphembed.engine.job import WarmStart
+from graphembed.engine.objectives import SampledSoftmax
 from graphembed.engine.terms import ExplicitNegatives, GlobalContext, GroupNegatives, RowLists, Term
 from graphembed.engine.training import fit, with_summed_vectors
 from graphembed.io.events import read_sessions
@@ -19,7 +20,8 @@ from graphembed.settings import names_of
 from walks.errors import check_count, check_number
 from walks.paths import Paths
 
-DEFAULTS = {"dimensions": 32, "window_size": 5, "sample": 0, "learning_rate": 0.022}
+DEFAULTS = {"dimensions": 32, "window_size": 5, "sample": 0}
+RATE, SAMPLED_SOFTMAX_RATE = 0.022, 0.005
 # A run goes over about this many tokens, within these epochs.
 TOKENS, EPOCHS = 5e6, (10, 50)
 
@@ -54,7 +56,8 @@ def embed_sessions(log: Any, *, regions: Any = None, region: str | int | None = 
             sessions.keys if listings is None else joined_keys(sessions.keys, listings, must_overlap=True)[0]
         )
         epochs = run.given.get("epochs") or int(np.clip(TOKENS / len(sessions.rows), *EPOCHS))
-        run.settings = replace(run.settings, epochs=epochs)
+        rate = SAMPLED_SOFTMAX_RATE if isinstance(run.objective, SampledSoftmax) else RATE
+        run.settings = replace(run.settings, epochs=epochs, learning_rate=run.settings.learning_rate or rate)
         model = train_sessions(run, sessions, listings and listings.regions_of(sessions.keys), weights)
     model = model if listings is None else with_listings(model, listings)
     return run.finish(model, recipe="sessions", **asdict(weights))
