@@ -41,9 +41,9 @@ def training(bench):
     ratios = []
     for name in TIMED:
         walks = 10 if name in LABELS else max(1, round(10 * bench.scale))
-        peer = gensim(bench, name, 0, num_walks=walks)
+        peer = gensim(bench, name, 1, num_walks=walks)
         runs = [
-            [ours(bench, name, seed, num_walks=walks) for _ in range(3 if name in LABELS else 1)] for seed in (0, None)
+            [ours(bench, name, seed, num_walks=walks) for _ in range(3 if name in LABELS else 1)] for seed in (1, None)
         ]
         seconds = [median(run["seconds"] for run in same) for same in runs]
         ratios.append([peer["seconds"] / each for each in seconds])

@@ -68,7 +68,7 @@ class RandomWalks(Corpus):
 
 
 class NeighbourSamples(RandomWalks):
-    """Each sequence is a start followed by draws from its neighbours: the start is the centre, they are its contexts."""
+    """From a pilot pass over the first walks, since degrees are wrong for directed or biased ones."""
 
     stars = True
 

@@ -81,7 +81,7 @@ def _for_dead_ends(corpus: RandomWalks) -> dict[str, Any]:
     """Where walks end early, epochs make up the lost steps, and nothing is thinned: a short walk has few pairs."""
     probe = RandomWalks(corpus.graph, WalkOptions(walk_length=corpus.options.walk_length), 0)  # the same on every run
     lengths = np.diff(probe.take(probe.shuffled(0, min(probe.parts, PROBED_WALKS))).offsets)
-    epochs = min(MOST_EPOCHS, round(corpus.options.walk_length / np.append(lengths[lengths > 1], 2).mean()))
+    epochs = min(MOST_EPOCHS, round(corpus.options.walk_length / np.median(np.append(lengths[lengths > 1], 2))))
     return {"epochs": epochs, "sample": 0} if epochs > 1 else {}
 
 
