@@ -68,7 +68,7 @@ class RandomWalks(Corpus):
 
 
 class NeighbourSamples(RandomWalks):
-    """From a pilot pass over the first walks, since degrees are wrong for directed or biased ones."""
+    """Each sequence is a centre followed by its contexts, which are draws from its neighbours."""
 
     stars = True
 
