@@ -19,7 +19,7 @@ from walks.threads import available_cores, thread_map
 T = TypeVar("T")
 R = TypeVar("R")
 Fields = dict[str, Any]  # the arguments of Embedding
-BLOCK_NUMBERS, BLOCKS_AT_ONCE = 2**18, 16
+BLOCK_NUMBERS, BLOCKS_FOR_A_WORKER = 2**17, 4
 USE_MODEL_FILE = "an .arrow file keeps every key"
 
 
@@ -34,9 +34,9 @@ def row_blocks(table: np.ndarray, numbers: int = BLOCK_NUMBERS) -> Iterator[slic
 
 def streamed_map(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """Results in order, from every core, with a bounded number in memory."""
-    items = iter(items)
-    while batch := list(islice(items, BLOCKS_AT_ONCE)):
-        yield from thread_map(function, batch, workers or available_cores()) if len(batch) > 1 else map(function, batch)
+    items, workers = iter(items), workers or available_cores()
+    while batch := list(islice(items, BLOCKS_FOR_A_WORKER * workers)):
+        yield from thread_map(function, batch, workers) if len(batch) > 1 else map(function, batch)
 
 
 def joined_text(separator: str, *parts: pa.Array | str) -> pa.Array:

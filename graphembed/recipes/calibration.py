@@ -14,6 +14,8 @@ TEMPERATURES = (0.05, 0.08, 0.12, 0.19, 0.3, 0.48, 0.75)
 FIRST_TRIED = 2
 # The weight of log(an item's users), in temperatures. Training removes popularity, and this puts some back.
 POPULARITY, POPULARITIES = 0.6, (0.45, 0.6, 0.75, 0.9)
+# A short trial is noisy, so another weight must raise recall by this factor to replace the usual one.
+CLEAR_GAIN = 1.02
 CUTOFF, HELD_OUT = 20, 0.2
 MOST_USERS = 3000
 # With fewer held-out pairs, or so few items that the cutoff takes in most, trials would only measure noise.
@@ -61,6 +63,8 @@ def calibrate(
         (scores[best] if weight == POPULARITY else recall(with_popularity(winner, weight)), weight)
         for weight in POPULARITIES
     )
+    if score < CLEAR_GAIN * scores[best]:
+        score, weight = scores[best], POPULARITY
     winner.vectors = np.zeros_like(winner.vectors)
     baseline = recall(with_popularity(winner, 1))
     console.say(
