@@ -26,6 +26,8 @@ LOG_OPTIONS = keywords_of(read_interactions)
 ITEMS_AT_ONCE, CENTRE_EXPONENT = 4, 0.6
 # The sampled softmax's rate is this over the square root of the epochs.
 RATE = 0.6
+# Logs sparse enough to want this temperature or a lower one gain from `_sharpen`; denser ones lose by it.
+SPARSE_TEMPERATURE, USER_SHIFT, ITEM_SHIFT = 0.12, -0.25, 0.5
 # A trial of one temperature makes this many pairs, within these epochs.
 TRIAL_PAIRS, TRIAL_EPOCHS = 2e6, (4, 25)
 
@@ -96,7 +98,17 @@ def train_items(
     model.vectors[rows] = model.context_vectors[rows] = means * inverse_norms(means)[:, None]
     model.trained[rows] = True
     model.columns["links"] = links
+    if (model.settings["temperature"] or math.inf) <= SPARSE_TEMPERATURE:
+        _sharpen(model.vectors, links, keys.is_kind("user"))
     return model
+
+
+def _sharpen(vectors: np.ndarray, links: sp.csr_array, is_user: np.ndarray) -> None:
+    """Move items towards their users, and users away from the plain mean of their items."""
+    owned = sp.diags_array(is_user.astype(np.float32)) @ links.astype(bool)
+    means = (owned + owned.T) @ vectors
+    vectors += means * (inverse_norms(means) * np.where(is_user, USER_SHIFT, ITEM_SHIFT).astype(np.float32))[:, None]
+    vectors *= inverse_norms(vectors)[:, None]
 
 
 def _interest(links: sp.csr_array) -> np.ndarray | None:

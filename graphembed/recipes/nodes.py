@@ -59,7 +59,7 @@ def embed_nodes(graph: Any, *, refine: bool = True, **options: Any) -> Embedding
 
 
 def _density(graph: Graph) -> float:
-    return float(np.clip(len(graph.indices) / max(1, np.count_nonzero(graph.degrees)) / TYPICAL_DEGREE, 0.1, 8))
+    return float(np.clip(len(graph.indices) / (np.count_nonzero(graph.degrees) or 1) / TYPICAL_DEGREE, 0.1, 8))
 
 
 def default_window(graph: Graph) -> int:
