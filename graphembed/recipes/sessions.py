@@ -21,7 +21,7 @@ from walks.errors import check_count, check_number
 from walks.paths import Paths
 
 DEFAULTS = {"dimensions": 32, "window_size": 5, "sample": 0}
-RATE, SAMPLED_SOFTMAX_RATE = 0.022, 0.005
+RATE, SAMPLED_SOFTMAX_RATE = 0.025, 0.005
 # A run goes over about this many tokens, within these epochs.
 TOKENS, EPOCHS = 5e6, (10, 50)
 
