@@ -49,7 +49,7 @@ def test_commands_on_the_samples_run(page):
 )
 def test_examples_run(example, capsys, monkeypatch):
     monkeypatch.setattr(sys, "argv", [str(example)])
-    runpy.run_path(example, run_name="__main__")
+    runpy.run_path(str(example), run_name="__main__")
     assert capsys.readouterr().out
 
 
@@ -66,7 +66,7 @@ def test_the_trivago_example_on_a_made_up_log(capsys, monkeypatch):
         "\n".join(["user_id,session_id,timestamp,action_type,reference,impressions,city", *rows])
     )
     monkeypatch.setattr(sys, "argv", ["trivago.py", "log.csv"])
-    runpy.run_path(ROOT / "examples" / "trivago.py")
+    runpy.run_path(str(ROOT / "examples" / "trivago.py"))
     assert capsys.readouterr().out.startswith("like 1 in Oslo")
 
 
