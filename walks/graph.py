@@ -91,6 +91,11 @@ class Graph:
         kept = None if weights is None else matrix.data
         return cls(keys, indptr, indices, kept, bool(directed), len(sources) - distinct, zeros)
 
+    @classmethod
+    def from_csr(cls, keys: Keys, links: sp.csr_array, weights: np.ndarray | None, *, directed: bool) -> "Graph":
+        """A matrix that is already in this form, unchecked, with a weight for each of its entries or none."""
+        return cls(keys, links.indptr.astype(np.int64), links.indices.astype(np.int32), weights, directed)
+
     def __len__(self) -> int:
         return len(self.keys)
 

@@ -78,7 +78,7 @@ def train_items(
     keys: Keys, links: sp.csr_array, settings: Settings, start: WarmStart | None = None, centres: Any = True
 ) -> Recommender:
     """`centres` marks the users and attributes that take turns."""
-    graph = Graph(keys, links.indptr.astype(np.int64), links.indices.astype(np.int32), _interest(links), directed=True)
+    graph = Graph.from_csr(keys, links, _interest(links), directed=True)
     shares = graph.degrees**CENTRE_EXPONENT
     turns = np.maximum(shares * links.nnz / ITEMS_AT_ONCE / shares.sum(), shares > 0).round().astype(int) * centres
     corpus = NeighbourSamples(graph, np.arange(len(keys), dtype=np.int32).repeat(turns), ITEMS_AT_ONCE, settings.seed)

@@ -101,9 +101,7 @@ def _nodes(run: Run, old: Embedding, data: Any, freeze: bool) -> Updated:
         raise InputError("the model's graph has no weights, but the new edges do; pass --unweighted, or train anew")
     keys, rows = _union(run, old, added.keys, data)
     links, shares = _add_links(old, added.to_scipy(), rows, len(keys))
-    graph = Graph(
-        keys, links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data if weighted else None, directed
-    )
+    graph = Graph.from_csr(keys, links, links.data if weighted else None, directed=directed)
     if not shares.any():
         raise InputError("the model already has every one of these edges")
     paces = _paces(old, shares, freeze)
