@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -61,11 +62,24 @@ def test_the_summary_says_how_the_input_was_read_and_update_extends_it():
         "--input {} --output karate.emd",
         "--input {} --output karate.emd --iter 2 --dimensions 8 --window-size 3 --unweighted --undirected",
         "--input {} --output karate.emb --mode SparseOTF --random_state 1 --delimiter , --verbose --extend",
+        "--input {} --output karate.emb --task pecanpy --gamma 0 --workers 0",
     ],
 )
 def test_node2vecs_and_pecanpys_flags(flags):
     assert run("nodes", *(flag.format(FRIENDS) for flag in flags.split())).exit_code == 0
     assert len(ge.load(flags.split()[3])) == 40
+
+
+@pytest.mark.parametrize("recipe", ["nodes", "words", "items", "sessions"])
+def test_help_shows_the_defaults_that_a_run_uses(recipe):
+    sample = {"nodes": "friends.csv", "words": "sentences.txt", "items": "purchases.csv", "sessions": "clicks.csv"}
+    run(recipe, DATA / sample[recipe], "-o", "model.arrow")
+    used = ge.load("model.arrow").settings
+    options = {option.name: getattr(option, "help", None) or "" for option in main.commands[recipe].params}
+    found = {name: re.search(r"default: ([\d.]+)]", text) for name, text in options.items()}
+    shown = {name: float(match[1]) for name, match in found.items() if match and used.get(name) is not None}
+    assert "dimensions" in shown and shown == {name: used[name] for name in shown}
+    assert f"default: {used['loss']}]" in options["loss"]
 
 
 def test_walks_are_the_same_on_any_number_of_threads():
@@ -81,6 +95,9 @@ def test_walks_are_the_same_on_any_number_of_threads():
     [
         ("a b\n", "nodes in.csv -o out.emb --p 0", "p must be"),
         ("a b\n", "nodes in.csv -o out.emb --dimensions 0", "dimensions must be"),
+        ("a b\n", "nodes in.csv -o out.npz --task todense", "nothing needs converting"),
+        ("a b\n", "nodes in.csv -o out.emb --extend --gamma 1", "--gamma 1.0 is not supported"),
+        ("wer,wen\na,b\nb,c\n", "nodes in.csv -o out.emb", "--header or --no-header"),
         ("a b\n", "nodes in.csv -o missing/out.emb", "does not exist"),
         ("a b\n", "nodes in.csv -o in.csv", "also an input"),
         ("a b\n", "nodes absent.csv -o out.emb", "absent.csv"),

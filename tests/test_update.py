@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import graphembed as ge
+from graphembed.engine.training import fit
+from graphembed.recipes.update import words
 
 DATA, FIXTURES = Path(__file__).parents[1] / "datasets", Path(__file__).parent / "fixtures"
 CLIQUES = nx.ring_of_cliques(2, 8)
@@ -78,6 +80,14 @@ def test_new_edges_move_the_old_nodes_they_join():
     new = old.update([(2, node) for node in range(15, 20)], seed=0)
     assert new.similarity(2, 17) > old.similarity(2, 17) + 0.3
     assert (new[8] == old[8]).all()
+
+
+def test_new_text_stays_on_disk_and_is_counted_once(monkeypatch):
+    old, corpora = ge.embed_words(["a b b c c c"], min_count=1), []
+    monkeypatch.setattr(words, "fit", lambda corpus, *rest: corpora.append(corpus) or fit(corpus, *rest))
+    new = old.update(["a d a", "b a"])
+    assert list(corpora[0]) == [["a", "d", "a"], ["b", "a"]] and not corpora[0].rows.flags.owndata
+    assert dict(zip(new.keys, new.counts, strict=True)) == {"a": 4, "b": 3, "c": 3, "d": 1}
 
 
 def test_edges_in_a_file_match_integer_keys(tmp_path):

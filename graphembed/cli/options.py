@@ -1,14 +1,18 @@
 """Flags that several commands share. One that is not given is None, and the library chooses."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 import click
 
+from graphembed.defaults import GAP, MIN_COUNT, SessionOptions
+from graphembed.engine.objectives import Negatives, SampledSoftmax
 from graphembed.settings import LOSSES, Settings
 from walks.options import WalkOptions
 
 Decorator = Callable[[Any], Any]
+FROM_DATA = "from the data"
 
 
 def together(*options: Decorator) -> Decorator:
@@ -26,6 +30,17 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
 
 def switch(*names: str, help: str) -> Decorator:
     return click.option(*names, is_flag=True, default=None, help=help)
+
+
+def number(*names: str, kind: type = int, help: str, default: Any, **details: Any) -> Decorator:
+    """`default` is only shown."""
+    shown = f"{default:g}" if isinstance(default, float) else default
+    return click.option(*names, type=kind, help=f"{help}  [default: {shown}]", **details)
+
+
+def term_weight(term: str, of: str) -> Decorator:
+    default = getattr(SessionOptions, f"{term}_weight")
+    return number(f"--{term}-weight", kind=float, help=f"Of {of}; 0 turns it off.", default=default)
 
 
 def column(name: str, holding: str) -> Decorator:
@@ -48,32 +63,17 @@ graph_options = together(
     table_options,
 )
 walk_options = together(
-    click.option("--p", type=float, help=f"Below 1, walks turn back more often.  [default: {WalkOptions.p:g}]"),
-    click.option("--q", type=float, help=f"Below 1, walks stray further.  [default: {WalkOptions.q:g}]"),
-    click.option("--walk-length", type=int, help=f"Nodes in a walk.  [default: {WalkOptions.walk_length}]"),
-    click.option("--num-walks", type=int, help=f"Walks from each node.  [default: about {WalkOptions.num_walks}]"),
+    number("--p", kind=float, help="Below 1, walks turn back more often.", default=WalkOptions.p),
+    number("--q", kind=float, help="Below 1, walks stray further.", default=WalkOptions.q),
+    number("--walk-length", help="Nodes in a walk.", default=WalkOptions.walk_length),
+    number("--num-walks", help="Walks from each node.", default=f"about {WalkOptions.num_walks}"),
     switch("--extend", help="node2vec+: let weights decide which neighbours count as near."),
 )
 seed_option = click.option("--seed", "--random_state", "seed", type=int, help="Gives the same result every time.")
-workers_option = click.option("--workers", type=int, help="Threads.  [default: every core]")
-training_options = together(
-    click.option("--dimensions", type=int, help="The length of a vector."),
-    click.option("--window-size", type=int, help="The furthest context on each side."),
-    click.option("--negative", type=int, help="Negatives for each context."),
-    click.option("--epochs", "--iter", "epochs", type=int, help="Passes over the data."),
-    click.option("--sample", type=float, help="Thin out keys more frequent than this; 0 keeps all."),
-    click.option("--learning-rate", type=float, help="The first rate, which falls to 0."),
-    click.option("--loss", type=click.Choice(LOSSES), help="The main term of the loss."),
-    click.option("--noise-exponent", type=float, help="Negatives are drawn by count to this power."),
-    click.option("--temperature", type=float, help="Of the sampled softmax."),
-    workers_option,
-    seed_option,
-)
+workers_option = number("--workers", help="Threads.", default="every core", callback=lambda _, __, count: count or None)
 long_run_options = together(
     click.option("--checkpoint", metavar="DIR", help="Save here now and then, and go on from here when run again."),
-    click.option(
-        "--checkpoint-interval", type=float, help=f"Seconds between saves.  [default: {Settings.checkpoint_interval:g}]"
-    ),
+    number("--checkpoint-interval", kind=float, help="Seconds between saves.", default=Settings.checkpoint_interval),
     click.option("--ray", metavar="ADDRESS", help="Train on this Ray cluster, or on a private one with 'local'."),
 )
 output_options = together(
@@ -82,11 +82,11 @@ output_options = together(
     click.option("--quiet", "verbose", flag_value=False, default=True, help="Print nothing but errors."),
 )
 text_options = together(
-    click.option("--min-count", type=int, help="Drop words that occur less often."),
+    number("--min-count", help="Drop words that occur less often.", default=MIN_COUNT),
     click.option("--max-vocab", type=int, help="Keep only this many of the commonest words."),
     switch("--lowercase", help="Lower-case raw prose and strip its punctuation."),
     switch("--phrases", help="Join words that go together, as in new_york."),
-    click.option("--phrase-threshold", type=float, help="Higher joins fewer."),
+    number("--phrase-threshold", kind=float, help="Higher joins fewer.", default=FROM_DATA),
     click.option("--segment", type=click.Choice(["chinese", "japanese", "spaces"]), help="How to find the words."),
 )
 log_options = together(
@@ -109,7 +109,12 @@ event_options = together(
             ("ignore", "to leave out"),
         )
     ),
-    click.option("--gap", type=float, metavar="MINUTES", help="A pause this long ends a session."),
+    number(
+        "--gap",
+        kind=float,
+        help="A pause of this many minutes ends a session.",
+        default=f"{GAP:g}, or none if the log names sessions",
+    ),
     click.option("--min-dwell", type=float, metavar="SECONDS", help="Drop a click if the next follows this soon."),
 )
 region_options = together(
@@ -117,3 +122,32 @@ region_options = together(
     column("region", "regions"),
 )
 attributes_option = click.option("--attributes", metavar="FILE", help="Items with their genres, brands or tags.")
+
+
+def training_options(**defaults: Any) -> Decorator:
+    """The flags of every recipe, showing these defaults in place of those of `Settings`."""
+    usual = asdict(Settings()) | {"sample": FROM_DATA, "temperature": SampledSoftmax.temperature} | defaults
+    negatives = f"{Negatives.k}; {SampledSoftmax.k} for {SampledSoftmax.name}"
+    return together(
+        number("--dimensions", help="The length of a vector.", default=usual["dimensions"]),
+        number("--window-size", help="The furthest context on each side.", default=usual["window_size"]),
+        number("--negative", help="Negatives for each context.", default=negatives),
+        number("--epochs", "--iter", "epochs", help="Passes over the data.", default=usual["epochs"]),
+        number(
+            "--sample", kind=float, help="Thin out keys more frequent than this; 0 keeps all.", default=usual["sample"]
+        ),
+        number("--learning-rate", kind=float, help="The first rate, which falls to 0.", default="suits the run"),
+        click.option(
+            "--loss", type=click.Choice(LOSSES), help=f"The main term of the loss.  [default: {usual['loss']}]"
+        ),
+        number(
+            "--noise-exponent",
+            kind=float,
+            help="Negatives are drawn by count to this power.",
+            default=Negatives.exponent,
+        ),
+        number("--temperature", kind=float, help="Of the sampled softmax.", default=usual["temperature"]),
+        workers_option,
+        seed_option,
+        long_run_options,
+    )

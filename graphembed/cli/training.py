@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 import graphembed
+from graphembed import defaults
 from graphembed.cli import options as flags
-from graphembed.cli.options import given
+from graphembed.cli.options import FROM_DATA, given
+from graphembed.defaults import SessionOptions
 from graphembed.settings import Settings
-
-common = flags.together(flags.training_options, flags.long_run_options)
 
 
 @contextmanager
@@ -39,15 +39,27 @@ def call(recipe: str, *data: Any, **options: Any) -> None:
         getattr(graphembed, recipe)(*data, **given(options))
 
 
+def pecanpy_option(name: str, default: Any, reason: str) -> flags.Decorator:
+    """A flag that is accepted only with PecanPy's default."""
+
+    def check(context: click.Context, option: click.Parameter, value: Any) -> None:
+        if value != default:
+            raise click.ClickException(f"{name} {value} is not supported: {reason}")
+
+    return click.option(name, default=default, hidden=True, expose_value=False, callback=check)
+
+
 @click.command()
 @click.argument("edges", required=False)
 @flags.output_options
 @flags.walk_options
 @flags.switch("--refine/--no-refine", help="Spectral propagation after training.  [default: refine]")
 @flags.graph_options
-@common
+@flags.training_options(window_size=FROM_DATA, epochs=f"{Settings.epochs}, or more where walks meet dead ends")
 @click.option("--input", "other_edges", hidden=True)
 @click.option("--mode", hidden=True, expose_value=False)
+@pecanpy_option("--task", "pecanpy", "nothing needs converting, so leave it out and give the edges themselves")
+@pecanpy_option("--gamma", 0.0, "--extend always compares a weight with its node's mean, as gamma 0 does")
 @click.option("--verbose", "_verbose", is_flag=True, hidden=True, expose_value=False)
 def nodes(edges: str | None, other_edges: str | None, **options: Any) -> None:
     """Learn a vector for each node of a graph.
@@ -64,7 +76,7 @@ def nodes(edges: str | None, other_edges: str | None, **options: Any) -> None:
 @flags.output_options
 @flags.text_options
 @flags.switch("--cbow", help="Predict each word from the mean of its window.")
-@common
+@flags.training_options(**defaults.WORDS, epochs=defaults.WORD_EPOCHS)
 def words(corpus: tuple[Path, ...], **options: Any) -> None:
     """Learn a vector for each word of files, folders or standard input (-)."""
     call("embed_words", list(corpus), **options)
@@ -73,7 +85,8 @@ def words(corpus: tuple[Path, ...], **options: Any) -> None:
 @click.command()
 @click.argument("log")
 @flags.together(flags.output_options, flags.attributes_option, flags.log_options)
-@flags.together(flags.weight_options, flags.table_options, common)
+@flags.together(flags.weight_options, flags.table_options)
+@flags.training_options(**defaults.ITEMS, window_size="unused", sample="unused", temperature="by short trials")
 def items(log: str, **options: Any) -> None:
     """Learn a recommender from a table of users and items."""
     call("embed_items", log, **options)
@@ -82,11 +95,12 @@ def items(log: str, **options: Any) -> None:
 @click.command()
 @click.argument("log")
 @flags.together(flags.output_options, flags.region_options)
-@click.option("--oversample", type=int, help="A booked session counts this many times.")
-@click.option("--booked-weight", type=float, help="Of the pull to the booked listing; 0 turns it off.")
-@click.option("--region-weight", type=float, help="Of the push from others in the region; 0 turns it off.")
-@click.option("--impression-weight", type=float, help="Of the push from what was skipped; 0 turns it off.")
-@flags.together(flags.log_options, flags.event_options, flags.table_options, common)
+@flags.number("--oversample", help="A booked session counts this many times.", default=SessionOptions.oversample)
+@flags.term_weight("booked", "the pull to the booked listing")
+@flags.term_weight("region", "the push from others in the region")
+@flags.term_weight("impression", "the push from what was skipped")
+@flags.together(flags.log_options, flags.event_options, flags.table_options)
+@flags.training_options(**defaults.SESSIONS, epochs=defaults.SESSION_EPOCHS)
 def sessions(log: str, **options: Any) -> None:
     """Learn a vector for each listing from a log of clicks and bookings."""
     call("embed_sessions", log, **options)
@@ -97,8 +111,8 @@ def sessions(log: str, **options: Any) -> None:
 @click.argument("new_data")
 @flags.output_options
 @flags.switch("--freeze", help="Keep every old vector exactly as it is.")
-@click.option("--epochs", type=int, help="Passes over the new data.")
-@click.option("--min-count", type=int, help="Drop new words that occur less often.")
+@flags.number("--epochs", help="Passes over the new data.", default="the model's")
+@flags.number("--min-count", help="Drop new words that occur less often.", default="the model's")
 @flags.together(flags.workers_option, flags.seed_option, flags.column("source", "sources"))
 @flags.together(flags.column("target", "targets"), flags.weight_options, flags.log_options, flags.event_options)
 @flags.together(flags.attributes_option, flags.region_options, flags.table_options, flags.long_run_options)

@@ -39,7 +39,6 @@ ITEM_NAMES = {"item", "product", "movie", "artist", "book", "song", "track"}
 KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
 SNAP_DIRECTED = re.compile(r"#\s*directed\b(?!\s*[:=]\s*(false|no|0))", re.IGNORECASE)
 EDGE_NUMBER_NAMES = ("id", "edge", "no", "nr", "row")
-ROWS_TO_DOUBT_HEADER = 16
 
 
 def read_edge_list(
@@ -138,7 +137,7 @@ def _weights(table: Table, at: int | None, weighted: bool | None, konect: re.Mat
 def _check_first_row(table: Table, keys: Keys, sources: np.ndarray, targets: np.ndarray) -> None:
     """Header names that we do not know would be the one edge that touches no other."""
     first = [keys[int(sources[0])], keys[int(targets[0])]]
-    if len(table) < ROWS_TO_DOUBT_HEADER or any(key.isdigit() for key in first) or 2 in table.roles:
+    if len(table) == 1 or any(key.isdigit() for key in first) or 2 in table.roles:
         return
     if np.count_nonzero(sources == sources[0]) > 1:
         return

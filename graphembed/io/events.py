@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphembed.defaults import GAP
 from graphembed.io.columns import Choice, Role, plain
 from graphembed.io.log_columns import ITEM, TIME, USER, check_named, filled, read_times
 from graphembed.io.sessions import Event, Sessions, cut_sessions
@@ -16,7 +17,6 @@ from graphembed.io.tables import Table, read_table
 from walks.errors import InputError, check_number
 from walks.keys import Keys
 
-GAP = 30.0  # minutes
 SESSION = Role("session", "session sid visit usersession sessionkey")
 EVENT = Role("event", "event eventtype action actiontype eventname interaction interactiontype activity")
 VIEWS = Role("view", "view views viewed").names

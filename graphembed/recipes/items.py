@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from graphembed.defaults import ITEMS, Epochs
 from graphembed.engine.job import WarmStart, resolve_loss
 from graphembed.engine.objectives import SampledSoftmax
 from graphembed.engine.training import fit
@@ -20,7 +21,6 @@ from walks.graph import Graph
 from walks.keys import Keys
 from walks.random_walks import NeighbourSamples
 
-DEFAULTS = {"loss": SampledSoftmax.name, "epochs": 40, "rate_exponent": 0.5}
 LOG_OPTIONS = keywords_of(read_interactions)
 # A centre meets this many of its items at a time, and its share of the turns is its number of items to this power.
 ITEMS_AT_ONCE, CENTRE_EXPONENT = 4, 0.6
@@ -28,8 +28,7 @@ ITEMS_AT_ONCE, CENTRE_EXPONENT = 4, 0.6
 RATE = 0.6
 # Logs sparse enough to want this temperature or a lower one gain from `_sharpen`; denser ones lose by it.
 SPARSE_TEMPERATURE, USER_SHIFT, ITEM_SHIFT = 0.12, -0.25, 0.5
-# A trial of one temperature makes this many pairs, within these epochs.
-TRIAL_PAIRS, TRIAL_EPOCHS = 2e6, (4, 25)
+TRIAL_EPOCHS = Epochs(2e6, 4, 25)  # of the trial of one temperature
 
 
 def embed_items(log: Any, *, attributes: Any = None, **options: Any) -> Recommender:
@@ -38,7 +37,7 @@ def embed_items(log: Any, *, attributes: Any = None, **options: Any) -> Recommen
     The options are those of `read_interactions` (user, item, weight, ...) and `Settings` (dimensions, seed, ...).
     Unless `temperature` is given, short trials on a held-out part of the log choose it.
     """
-    with Run(options, DEFAULTS, [log, attributes], LOG_OPTIONS) as run:
+    with Run(options, ITEMS, [log, attributes], LOG_OPTIONS) as run:
         return _embed(run, log, attributes)
 
 
@@ -51,7 +50,7 @@ def _embed(run: Run, log: Any, attributes: Any) -> Recommender:
     run.check_keys(keys)
 
     def trial(kept: sp.csr_array, temperature: float) -> Recommender:
-        epochs = min(settings.epochs, int(np.clip(TRIAL_PAIRS / kept.nnz, *TRIAL_EPOCHS)))
+        epochs = min(settings.epochs, TRIAL_EPOCHS.over(kept.nnz))
         # A fixed seed, so that a run that goes on from a checkpoint chooses the same again.
         brief = replace(settings, epochs=epochs, seed=settings.seed or 0, checkpoint=None, verbose=False)
         return train_items(keys, kept, replace(brief, temperature=temperature))

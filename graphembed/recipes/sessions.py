@@ -1,12 +1,13 @@
 """Listing vectors from click sessions, after Grbovic and Cheng (KDD 2018)."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphembed.defaults import SESSION_EPOCHS, SESSIONS, SessionOptions
 from graphembed.engine.job import WarmStart
 from graphembed.engine.objectives import SampledSoftmax
 from graphembed.engine.terms import ExplicitNegatives, GlobalContext, GroupNegatives, RowLists, Term
@@ -17,28 +18,9 @@ from graphembed.io.sessions import Sessions
 from graphembed.listings import Listings, joined_keys, with_listings
 from graphembed.recipes.run import Run, keywords_of
 from graphembed.settings import names_of
-from walks.errors import check_count, check_number
 from walks.paths import Paths
 
-DEFAULTS = {"dimensions": 32, "window_size": 5, "sample": 0}
 RATE, SAMPLED_SOFTMAX_RATE = 0.025, 0.005
-# A run goes over about this many tokens, within these epochs.
-TOKENS, EPOCHS = 5e6, (10, 50)
-
-
-@dataclass(frozen=True, kw_only=True)
-class SessionOptions:
-    """A weight of 0 turns its term off."""
-
-    oversample: int = 5
-    booked_weight: float = 1.0
-    region_weight: float = 1.0
-    impression_weight: float = 1.0
-
-    def __post_init__(self) -> None:
-        check_count("oversample", self.oversample, 1, 100)
-        for name in ("booked_weight", "region_weight", "impression_weight"):
-            check_number(name, getattr(self, name), 0, 1000)
 
 
 def embed_sessions(log: Any, *, regions: Any = None, region: str | int | None = None, **options: Any) -> Listings:
@@ -47,7 +29,7 @@ def embed_sessions(log: Any, *, regions: Any = None, region: str | int | None = 
     `regions` is a table of listings, in which `region` may choose the column. The options are those of
     `SessionOptions`, `read_sessions` (session, item, book, ...) and `Settings` (dimensions, seed, ...).
     """
-    with Run(options, DEFAULTS, [log, regions], names_of(SessionOptions), keywords_of(read_sessions)) as run:
+    with Run(options, SESSIONS, [log, regions], names_of(SessionOptions), keywords_of(read_sessions)) as run:
         weights = SessionOptions(**run.groups[0])
         listings = read_regions(regions, region, run.groups[1])
         sessions = read_sessions(log, **run.groups[1])
@@ -55,7 +37,7 @@ def embed_sessions(log: Any, *, regions: Any = None, region: str | int | None = 
         run.check_keys(
             sessions.keys if listings is None else joined_keys(sessions.keys, listings, must_overlap=True)[0]
         )
-        epochs = run.given.get("epochs") or int(np.clip(TOKENS / len(sessions.rows), *EPOCHS))
+        epochs = run.given.get("epochs") or SESSION_EPOCHS.over(len(sessions.rows))
         rate = SAMPLED_SOFTMAX_RATE if isinstance(run.objective, SampledSoftmax) else RATE
         run.settings = replace(run.settings, epochs=epochs, learning_rate=run.settings.learning_rate or rate)
         model = train_sessions(run, sessions, listings and listings.regions_of(sessions.keys), weights)

@@ -6,16 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from graphembed.defaults import WORD_EPOCHS, WORDS
 from graphembed.embedding import Embedding
 from graphembed.engine.training import fit, with_summed_vectors
 from graphembed.io.streams import is_path
 from graphembed.io.text import read_text
 from graphembed.recipes.run import Run, keywords_of
 
-DEFAULTS = {"window_size": 7, "rate_exponent": 0.5}
 TEXT_OPTIONS = keywords_of(read_text, "known", "workers", "console")
-# A run goes over about this many tokens, within these epochs.
-TOKENS, EPOCHS = 1.2e8, (3, 20)
 SAMPLE = 1e-4
 # Factors on the objective's own rate, for a run that meets this many contexts of each token. A longer run goes slower.
 SKIP_GRAM_RATE, CBOW_RATE, SHORT_RUN_CONTEXTS = 2, 4, 18
@@ -26,10 +24,10 @@ def embed_words(corpus: Any, **options: Any) -> Embedding:
 
     The options are those of `read_text` (min_count, phrases, lowercase, ...) and `Settings` (dimensions, cbow, ...).
     """
-    with Run(options, DEFAULTS, files_in(corpus), TEXT_OPTIONS) as run:
+    with Run(options, WORDS, files_in(corpus), TEXT_OPTIONS) as run:
         sentences = read_text(corpus, **run.groups[0], workers=run.settings.workers, console=run.console)
         run.check_keys(sentences.keys)
-        epochs = run.given.get("epochs") or int(np.clip(TOKENS / len(sentences.rows), *EPOCHS))
+        epochs = run.given.get("epochs") or WORD_EPOCHS.over(len(sentences.rows))
         slowing = np.clip(SHORT_RUN_CONTEXTS / epochs / (run.settings.window_size + 1), 0.4, 1) ** 0.5
         factor = CBOW_RATE if run.settings.cbow else SKIP_GRAM_RATE * float(slowing)
         chosen: dict[str, Any] = {

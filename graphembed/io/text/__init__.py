@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphembed.console import Console
+from graphembed.defaults import MIN_COUNT
 from graphembed.io.text.phrases import JOINER, join_frequent, join_known
 from graphembed.io.text.segmenters import Segmenter, find_segmenter, segmented, spacing_checked
 from graphembed.io.text.sources import blocks_of
@@ -23,7 +24,6 @@ from walks.keys import Keys
 from walks.paths import Paths
 from walks.threads import available_cores
 
-MIN_COUNT = 5
 _MOST = np.iinfo(np.int32).max
 _SPLITTERS = 3  # more would only wait for the one thread that numbers the words
 _WORDS_AT_ONCE = 1 << 14
@@ -123,7 +123,7 @@ def _lowered(stream: Spill, words: pa.Array) -> Vocabulary:
     for start in range(0, len(words), _WORDS_AT_ONCE):
         spellings = (word.replace("\N{SOFT HYPHEN}", "") for word in words[start : start + _WORDS_AT_ONCE].to_pylist())
         numbers.append(merged.add(text_array([unicodedata.normalize("NFC", word.lower()) for word in spellings])))
-    renumber(stream, np.concatenate(numbers))
+    renumber(stream.mapped(), np.concatenate(numbers))
     return merged
 
 

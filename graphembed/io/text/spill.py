@@ -65,10 +65,6 @@ def count_words(stream: Spill, words: int) -> np.ndarray:
     return counts[:-1]
 
 
-def renumber(stream: Spill, numbers: np.ndarray) -> None:
-    _renumber(stream.mapped(), numbers)
-
-
 def to_sequences(stream: Spill, row_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows and offsets, in the stream's own file. Words whose row is negative go, and so do emptied sentences."""
     rows, offsets = stream.mapped(), Spill(np.int64)
@@ -90,7 +86,7 @@ def _tally(piece: np.ndarray, counts: np.ndarray) -> None:
 
 
 @lean_kernel
-def _renumber(stream: np.ndarray, numbers: np.ndarray) -> None:
+def renumber(stream: np.ndarray, numbers: np.ndarray) -> None:
     for at in range(len(stream)):
         if stream[at] != END:
             stream[at] = numbers[stream[at]]
