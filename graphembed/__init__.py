@@ -1,44 +1,15 @@
 """Vectors for nodes, words, items and click sessions, from one skip-gram engine.
 
-Names load on first use, so that a query never imports Numba.
+The names in `__init__.pyi` load on first use, so that a query never imports Numba.
 """
 
+import ast
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-_HOMES = {
-    "graphembed.embedding": ["Embedding"],
-    "graphembed.engine.objectives": ["NCE", "Negatives", "SampledSoftmax", "Softmax"],
-    "graphembed.engine.terms": ["CustomTerm", "ExplicitNegatives", "GlobalContext", "GroupNegatives"],
-    "graphembed.engine.training": ["train"],
-    "graphembed.evaluation.bookings": ["evaluate_bookings", "score_bookings"],
-    "graphembed.evaluation.link_split": ["split_links"],
-    "graphembed.evaluation.links": ["evaluate_links", "score_links"],
-    "graphembed.evaluation.nodes": ["evaluate_nodes"],
-    "graphembed.evaluation.recs": ["evaluate_recs", "score_recs"],
-    "graphembed.evaluation.tuning": ["tune"],
-    "graphembed.evaluation.words": ["evaluate_words"],
-    "graphembed.io.events": ["read_sessions"],
-    "graphembed.io.interactions": ["interaction_graph", "read_interactions"],
-    "graphembed.io.labels": ["read_labels"],
-    "graphembed.plotting": ["plot"],
-    "graphembed.io.graphs": ["read_graph"],
-    "graphembed.io.text": ["read_text"],
-    "graphembed.listings": ["Listings"],
-    "graphembed.loading": ["load"],
-    "graphembed.recipes.items": ["embed_items"],
-    "graphembed.recipes.nodes": ["embed_nodes", "random_walks"],
-    "graphembed.recipes.sessions": ["embed_sessions"],
-    "graphembed.recipes.transformer": ["NodeTransformer"],
-    "graphembed.recipes.update": ["update"],
-    "graphembed.recipes.words": ["embed_words"],
-    "graphembed.recommender": ["Recommender"],
-    "walks.errors": ["InputError", "UnknownKeyError"],
-    "walks.graph": ["Graph"],
-    "walks.keys": ["Keys"],
-    "walks.paths": ["path_walks"],
-}
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+_STUB: Any = ast.parse(Path(__file__).with_suffix(".pyi").read_bytes())
+_HOME_OF = {alias.name: line.module for line in _STUB.body for alias in line.names}
 __all__ = sorted(_HOME_OF)
 
 
