@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test test-all lint
+.PHONY: demo test test-all test-installs lint
 
 demo: .venv/with-test
 	$(BIN)/graphembed demo
@@ -12,6 +12,10 @@ test: .venv/with-test
 # Every extra, a real browser (chromium on PATH), real signals, a Ray cluster and a wheel.
 test-all: test .venv/with-test-all
 	$(BIN)/pytest -m slow
+
+# Every installer, kind of package and Python, with the oldest and the newest libraries. It needs uv.
+test-installs:
+	tests/installs.sh
 
 lint: .venv/with-lint
 	$(BIN)/ruff check .
