@@ -1,8 +1,10 @@
 """Trained vectors: look-up and search. Imports no Numba."""
 
+import math
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from importlib import import_module
+from itertools import islice
 from os import PathLike
 from typing import Any, TypeVar
 
@@ -12,7 +14,7 @@ from graphembed import interop, summary
 from graphembed.edge_operators import edge_operator
 from graphembed.io.deferred import Deferred, deferrable, peek
 from graphembed.ranking import NEIGHBOURS, Ranking
-from graphembed.search import inverse_norms, top_k
+from graphembed.search import greatest, inverse_norms, top_for_one, top_k, units
 from walks.errors import InputError, check_count
 from walks.keys import Keys
 
@@ -75,8 +77,9 @@ class Embedding:
 
     def vector(self, key: Any, *, kind: str | None = None) -> np.ndarray:
         """A copy of the key's vector, or a matrix for a list or an array of keys. A tuple is one key."""
-        rows = self.keys.row(key, kind) if isinstance(key, Hashable) else self.keys.rows(key, kind)
-        return np.array(peek(self, "vectors")[rows])
+        if isinstance(key, Hashable):
+            return peek(self, "vectors")[self.keys.row(key, kind)].copy()
+        return peek(self, "vectors")[self.keys.rows(key, kind)]
 
     def similar(
         self,
@@ -96,11 +99,14 @@ class Embedding:
         if not isinstance(key, Hashable):
             raise InputError("similar takes one key: add up several with positive=, or ask each with similar_batch")
         added = ([] if key is None else [key]) + _listed(positive)
-        rows = np.array([self._ranking_row(each, kind) for each in added + _listed(negative)])
-        if not len(rows):
+        rows = [self._ranking_row(each, kind) for each in added + _listed(negative)]
+        if not rows:
             raise InputError("similar needs a key")
-        query = np.where(np.arange(len(rows)) < len(added), 1, -1) @ self._units(rows)
-        return self._nearest(query, k, kind or self.keys.kind_of(rows[0]), among, (np.array([0, len(rows)]), rows))
+        weights = self._inverse_norms.take(rows)
+        weights[len(added) :] *= -1
+        allowed = self._rankable(kind or self.keys.kind_of(rows[0]), among)
+        allowed.put(rows, False)
+        return self._nearest(np.add.reduce(weights[:, None] * self.vectors[rows]), k, allowed)
 
     def similar_to_vector(
         self, vector: np.ndarray, k: int = NEIGHBOURS, *, kind: str | None = None, among: Any = None
@@ -110,14 +116,14 @@ class Embedding:
             raise InputError(f"the vector must be {self.dimensions} finite numbers; its shape is {np.shape(vector)}")
         if kind is None and len(self.keys.kind_names) > 1:
             raise InputError(f"say which kind to search with kind=: {', '.join(self.keys.kind_names)}")
-        return self._nearest(np.asarray(vector, float), k, kind, among, None)
+        return self._nearest(np.asarray(vector, float), k, self._rankable(kind, among))
 
     def similar_batch(
         self, keys: Iterable[Hashable], k: int = NEIGHBOURS, *, kind: str | None = None, among: Any = None
     ) -> list[Ranking]:
         """`similar` for each key, in one pass over the vectors."""
         rows = np.array([self._ranking_row(key, kind) for key in _listed(keys)], int)
-        return list(map(self._ranking, *self._neighbours(rows, k, kind, among)))
+        return self._rankings(*self._neighbours(rows, k, kind, among))
 
     def all_neighbours(
         self, k: int = NEIGHBOURS, *, kind: str | None = None
@@ -130,8 +136,9 @@ class Embedding:
 
     def similarity(self, first: Hashable, second: Hashable, *, kind: str | None = None) -> float:
         """The cosine of two keys' vectors."""
-        one, other = self._units(np.array([self._ranking_row(first, kind), self._ranking_row(second, kind)]))
-        return float(np.clip(one @ other, -1, 1))
+        one, other = self.vectors[self._ranking_row(first, kind)], self.vectors[self._ranking_row(second, kind)]
+        lengths = math.sqrt(float(one.dot(one)) * float(other.dot(other)))
+        return max(-1.0, min(float(one.dot(other)) / lengths, 1.0)) if lengths else 0.0
 
     def analogy(
         self, a: Hashable, b: Hashable, c: Hashable, k: int = NEIGHBOURS, *, kind: str | None = None
@@ -147,8 +154,8 @@ class Embedding:
         if self.input_vectors is None or self.context_vectors is None:
             raise InputError("predict_context needs both trained tables, which only an .arrow model file keeps")
         row = self._ranking_row(key, kind)
-        rows = np.flatnonzero(self._rankable(kind or self.keys.kind_of(row), None))
-        logits = (self.context_vectors @ self.input_vectors[row]).astype(np.float64)
+        allowed = self._rankable(kind or self.keys.kind_of(row), None)
+        logits = self.context_vectors @ self.input_vectors[row]
         loss = self.settings.get("loss", "negative")
         if loss == "sampled-softmax":
             logits *= inverse_norms(self.context_vectors) * inverse_norms(self.input_vectors[[row]])
@@ -156,10 +163,13 @@ class Embedding:
         if loss == "nce":
             logits += self.columns["bias"]
         elif loss != "softmax" and self.counts is not None:  # these losses learn a ratio to the noise
-            logits += self.settings["noise_exponent"] * np.log(np.maximum(self.counts, 1))
-        odds = np.exp(logits[rows] - logits[rows].max(initial=-np.inf))
-        best = np.argsort(-odds, kind="stable")[: self._width(k)]
-        return self._ranking(rows[best], odds[best] / odds.sum())
+            logits += self.settings["noise_exponent"] * np.log(np.maximum(self.counts, 1), dtype=np.float32)
+        logits[~allowed] = -np.inf
+        best = greatest(logits, self._width(k))
+        if not len(best := best[allowed[best]]):
+            return []
+        odds = np.exp(logits - logits[best[0]])
+        return self._ranking(best, odds[best].astype(float) / odds.sum(dtype=float))
 
     def edge_features(self, pairs: Any, operator: str = "hadamard") -> np.ndarray:
         """A row for each pair of keys: the "average", "hadamard", "l1" or "l2" of their vectors."""
@@ -203,8 +213,7 @@ class Embedding:
         return self._measured[1]
 
     def _units(self, rows: np.ndarray) -> np.ndarray:
-        vectors = self.vectors[rows]
-        return vectors * inverse_norms(vectors)[:, None]
+        return units(self.vectors[rows])
 
     def _width(self, k: int) -> int:
         check_count("k", k, 1, 2**31 - 1)
@@ -217,23 +226,22 @@ class Embedding:
         return row
 
     def _rankable(self, kind: str | None, among: Any) -> np.ndarray:
-        allowed = self.keys.is_kind(kind) & (True if self.trained is None else self.trained)
+        """A new array with a boolean for each row."""
+        allowed = self.keys.is_kind(kind)
+        if self.trained is not None:
+            allowed &= self.trained
         if among is None:
             return allowed
         if isinstance(among, np.ndarray) and among.dtype == bool:
             return allowed & among
         return allowed & (np.bincount(self.keys.rows(_listed(among), kind), minlength=len(self)) > 0)
 
-    def _search(self, queries: np.ndarray, k: int, allowed: np.ndarray, excluded: Any) -> tuple[np.ndarray, np.ndarray]:
-        rows, scores = top_k(queries, self.vectors, k, among=allowed, excluded=excluded, scale=self._inverse_norms)
-        return rows, np.minimum(scores, 1)
-
-    def _nearest(self, query: np.ndarray, k: int, kind: str | None, among: Any, excluded: Any) -> Ranking:
-        if not query.any():
+    def _nearest(self, query: np.ndarray, k: int, allowed: np.ndarray) -> Ranking:
+        if not (length := math.sqrt(query.dot(query))):
             raise InputError("the query adds up to a vector of zeros, which has no direction")
-        unit = query[None] / np.linalg.norm(query)
-        rows, scores = self._search(unit, self._width(k), self._rankable(kind, among), excluded)
-        return self._ranking(rows[0], scores[0])
+        unit = np.asarray(query / length, np.float32)
+        rows, scores = top_for_one(unit, self.vectors, self._width(k), allowed, self._inverse_norms)
+        return self._ranking(rows, np.minimum(scores, 1))
 
     def _neighbours(self, rows: np.ndarray, k: int, kind: str | None, among: Any) -> tuple[np.ndarray, np.ndarray]:
         k = self._width(k)
@@ -241,12 +249,20 @@ class Embedding:
         for name in [kind] if kind or self.keys.kinds is None else self.keys.kind_names:
             these = slice(None) if kind else self.keys.is_kind(name)[rows]
             if len(asked := rows[these]):
-                itself = (np.arange(len(asked) + 1), asked)
-                found[these], scores[these] = self._search(self._units(asked), k, self._rankable(name, among), itself)
-        return found, scores
+                limits: Any = {"among": self._rankable(name, among), "excluded": (np.arange(len(asked) + 1), asked)}
+                found[these], scores[these] = top_k(
+                    self._units(asked), self.vectors, k, scale=self._inverse_norms, **limits
+                )
+        return found, np.minimum(scores, 1)
 
     def _ranking(self, rows: np.ndarray, scores: np.ndarray) -> Ranking:
-        return list(zip(self.keys.take(rows[rows >= 0]), scores[rows >= 0].tolist(), strict=True))
+        return list(zip(map(self.keys.__getitem__, rows.tolist()), scores.tolist(), strict=True))
+
+    def _rankings(self, rows: np.ndarray, scores: np.ndarray) -> list[Ranking]:
+        """A ranking for each row of `top_k`'s results."""
+        found = rows >= 0
+        entries = zip(self.keys.take(rows[found]), scores[found].tolist(), strict=True)
+        return [list(islice(entries, count)) for count in found.sum(axis=1).tolist()]
 
 
 def _listed(keys: Iterable[Hashable]) -> list[Hashable]:

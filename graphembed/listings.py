@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from graphembed.embedding import Embedding, _listed
 from graphembed.ranking import NEIGHBOURS, Ranking
-from graphembed.search import inverse_norms
+from graphembed.search import units
 from walks.errors import InputError, check_number
 from walks.keys import Keys
 
@@ -87,7 +87,7 @@ def with_listings(model: Embedding, listings: Any, **options: Any) -> Listings:
     known = grown(np.ones(len(model), bool) if model.trained is None else model.trained, len(keys))
     if "estimated" in columns:
         known &= ~columns["estimated"]
-    guesses = estimate(columns, known, vectors * inverse_norms(vectors)[:, None])
+    guesses = estimate(columns, known, units(vectors))
     columns["estimated"] = estimated = guesses.any(axis=1)
     vectors[estimated] = guesses[estimated]
     tables = grown(model.input_vectors, len(keys)), grown(model.context_vectors, len(keys))

@@ -7,7 +7,7 @@ import numpy as np
 
 from graphembed.embedding import RESULTS_AT_ONCE, Embedding, _listed
 from graphembed.ranking import NEIGHBOURS, Ranking
-from graphembed.search import inverse_norms, top_k
+from graphembed.search import top_for_one, top_k, units
 from walks.errors import InputError, UnknownKeyError
 
 REASONS = 3
@@ -36,27 +36,26 @@ class Recommender(Embedding):
 
         A `basket` of items stands in for someone who is not in the model.
         """
-        owned = self._owned(user, basket)
-        if basket is None:
-            return self.recommend_batch([user], k, allow=allow, deny=deny)[0]
-        mean = self.vectors[owned].mean(axis=0, keepdims=True)
-        excluded = np.array([0, len(owned)]), owned
-        rows, scores = self._best(mean * inverse_norms(mean), excluded, self._width(k), self._offered(allow, deny))
-        return self._ranking(rows[0], scores[0])
+        owned, offered = self._owned(user, basket), self._offered(allow, deny)
+        places = self._item_places[owned]
+        offered[places[places >= 0]] = False
+        taste = self.vectors[[self.user_row(user)]] if basket is None else units(self.vectors[owned].mean(axis=0)[None])
+        places, scores = top_for_one(_with_ones(taste)[0], self._item_table, self._width(k), offered)
+        return self._ranking(self._item_rows[places], scores)
 
     def recommend_batch(
         self, users: Iterable[Hashable], k: int = NEIGHBOURS, *, allow: Items = None, deny: Items = None
     ) -> list[Ranking]:
         """`recommend` for each user, in one pass over the items."""
         rows = np.array([self.user_row(user) for user in _listed(users)], int)
-        return list(map(self._ranking, *self.top_items(rows, self._width(k), allow=allow, deny=deny)))
+        return self._rankings(*self.top_items(rows, self._width(k), allow=allow, deny=deny))
 
     def recommend_all(
         self, k: int = NEIGHBOURS, *, allow: Items = None, deny: Items = None
     ) -> Iterator[tuple[Hashable, Ranking]]:
         """Each user with their recommendations, made a block of users at a time."""
         for users, items, scores in self.top_item_blocks(None, k, allow=allow, deny=deny):
-            yield from zip(self.keys.take(users), map(self._ranking, items, scores), strict=True)
+            yield from zip(self.keys.take(users), self._rankings(items, scores), strict=True)
 
     def top_items(
         self, user_rows: np.ndarray, k: int = NEIGHBOURS, *, allow: Items = None, deny: Items = None
@@ -79,8 +78,7 @@ class Recommender(Embedding):
         self, user: Hashable = None, item: Hashable = None, k: int = REASONS, *, basket: Items = None
     ) -> Ranking:
         """The k of the user's own items, or of the basket's, that are nearest to the item, with their cosines."""
-        rows, cosines = self.reasons(self._owned(user, basket), self._known_items([item]), k)
-        return self._ranking(rows[0], cosines[0])
+        return self._rankings(*self.reasons(self._owned(user, basket), self._known_items([item]), k))[0]
 
     def reasons(self, owned: np.ndarray, items: np.ndarray, k: int = REASONS) -> tuple[np.ndarray, np.ndarray]:
         """`explain` in rows: for each of `items`, the nearest of `owned`."""
@@ -141,25 +139,22 @@ class Recommender(Embedding):
 
     def _offered(self, allow: Items, deny: Items) -> np.ndarray:
         def among(items: Iterable[Hashable]) -> np.ndarray:
-            return np.isin(self._item_rows, self.keys.find_text(_listed(items), "item"), kind="table")
+            listed = np.zeros(len(self) + 1, bool)  # the last is for items that the model lacks
+            listed[self.keys.find_text(_listed(items), "item")] = True
+            return listed[self._item_rows]
 
         offered = np.ones(len(self._item_rows), bool) if allow is None else among(allow)
         return offered if deny is None else offered & ~among(deny)
 
     def _best_for(self, users: np.ndarray, k: int, offered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         owned = self.columns["links"][users]
-        rows, scores = self._best(self.vectors[users], (owned.indptr, owned.indices), k, offered)
+        excluded = owned.indptr, self._item_places[owned.indices]
+        places, scores = top_k(_with_ones(self.vectors[users]), self._item_table, k, among=offered, excluded=excluded)
+        rows = np.append(self._item_rows, -1)[places]
         if self.trained is not None:
             rows[~self.trained[users]], scores[~self.trained[users]] = -1, -np.inf
         return rows, scores
 
-    def _best(
-        self, tastes: np.ndarray, owned: tuple[np.ndarray, np.ndarray], k: int, offered: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        excluded = owned[0], self._item_places[owned[1]]
-        places, scores = top_k(_with_ones(tastes), self._item_table, k, among=offered, excluded=excluded)
-        return np.append(self._item_rows, -1)[places], scores
-
 
 def _with_ones(vectors: np.ndarray) -> np.ndarray:
-    return np.pad(vectors, ((0, 0), (0, 1)), constant_values=1)
+    return np.concatenate([vectors, np.ones((len(vectors), 1), np.float32)], axis=1)

@@ -1,13 +1,32 @@
-"""Exact top-k search by inner product, a tile of scores at a time."""
+"""Exact search by inner product: for one query, and for many, a tile of scores at a time."""
 
-import math
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from walks.threads import available_cores, thread_map
 
-QUERY_BLOCK, TILE_ROWS = 256, 16_384  # 16 MB of scores for each thread
+QUERY_BLOCK, TILE_ROWS, TILE_SCORES = 512, 16_384, 2**19  # 2 MB of scores for each thread, which stay in the cache
+SPARSE = 4  # rows are copied out of a table only where fewer than one in this many is wanted
+GROUP = 16  # scores are passed over in groups of this many, by their maximum
+
+
+def top_for_one(
+    query: np.ndarray, table: np.ndarray, k: int, among: np.ndarray, scale: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `top_k`, for one float32 query and without padding."""
+    marks, count = among.tobytes(), np.count_nonzero(among)
+    if not count:
+        return np.empty(0, int), np.empty(0, np.float32)
+    span = slice(marks.find(1), marks.rfind(1) + 1)
+    rows = among.nonzero()[0] if SPARSE * count < span.stop - span.start else span
+    scores = table[rows] @ query
+    if scale is not None:
+        scores *= scale[rows]
+    scores[~among[rows]] = -np.inf
+    best = greatest(scores, min(k, int(count)))
+    return best + span.start if isinstance(rows, slice) else rows[best], scores[best]
 
 
 def top_k(
@@ -32,24 +51,44 @@ def top_k(
         return rows, scores
 
     def search(start: int) -> None:
-        block = slice(start, min(start + QUERY_BLOCK, len(queries)))
-        found, best = _search(queries[block], table, k, candidates, _barred(excluded, block, candidates), scale)
-        rows[block, : found.shape[1]], scores[block, : found.shape[1]] = found, best
+        block = slice(start, start + QUERY_BLOCK)
+        found = _search(queries[block], table, k, candidates, _barred(excluded, block, candidates), scale)
+        where = found.queries, places_in_runs(found.queries)
+        rows[block][where], scores[block][where] = candidates[found.places], found.scores
 
     if len(queries) <= QUERY_BLOCK:
         search(0)
     else:
-        from threadpoolctl import threadpool_limits
-
-        with threadpool_limits(1, "blas"):
+        with _thread_pools().limit(limits=1, user_api="blas"):
             thread_map(search, range(0, len(queries), QUERY_BLOCK), workers or available_cores())
     return rows, scores
 
 
+def greatest(scores: np.ndarray, k: int) -> np.ndarray:
+    """The places of the k greatest scores, best first. Of equal scores the earlier wins."""
+    groups, bounds = len(scores) // GROUP, scores
+    if groups > GROUP**2 + k:  # the k-th greatest of the groups' maxima is quicker to find, and hardly lower
+        bounds = scores[: GROUP * groups].reshape(GROUP, groups).max(axis=0)
+    places = (scores >= np.partition(bounds, -k)[-k]).nonzero()[0] if k < len(scores) else np.arange(len(scores))
+    return places[(-scores[places]).argsort(kind="stable")[:k]]
+
+
+def units(vectors: np.ndarray) -> np.ndarray:
+    return vectors * inverse_norms(vectors)[:, None]
+
+
 def inverse_norms(table: np.ndarray) -> np.ndarray:
     """One over each row's length, and 0 for a row of zeros."""
-    norms = np.sqrt(np.einsum("ij,ij->i", table, table))
-    return np.divide(1, norms, out=np.zeros_like(norms), where=norms > 0)
+    norms = np.sqrt(np.vecdot(table, table))
+    return np.reciprocal(norms, out=norms, where=norms > 0)
+
+
+@cache
+def _thread_pools() -> Any:
+    """Finding them takes longer than a small search."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _barred(excluded: Any, block: slice, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -64,6 +103,12 @@ def _barred(excluded: Any, block: slice, candidates: np.ndarray) -> tuple[np.nda
     return queries[present], places[present]
 
 
+class _Hits(NamedTuple):
+    queries: np.ndarray  # int16, which NumPy sorts by radix
+    places: np.ndarray  # among the candidates
+    scores: np.ndarray
+
+
 def _search(
     queries: np.ndarray,
     table: np.ndarray,
@@ -71,41 +116,56 @@ def _search(
     candidates: np.ndarray,
     barred: tuple[np.ndarray, np.ndarray],
     scale: np.ndarray | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    width = math.ceil(len(candidates) / math.ceil(len(candidates) / max(TILE_ROWS, k)))
-    scratch = np.empty((len(queries), width), np.float32)
-    rows, scores = np.empty((len(queries), 0), np.int64), scratch[:, :0]
+) -> _Hits:
+    """Only scores that reach a query's floor, just above the k-th best so far, are kept. Soon these are few."""
+    count, wanted = len(queries), k * len(queries)
+    groups = min(max(min(TILE_SCORES // count, TILE_ROWS) // GROUP, k), -(-len(candidates) // GROUP))
+    width, floors = GROUP * groups, np.full(count, np.finfo(np.float32).min)
+    scores = np.empty((width, count), np.float32)
+    grouped = scores.reshape(GROUP, -1)
+    hits: list[_Hits] = []
     for start in range(0, len(candidates), width):
-        tile = candidates[start : start + width]
-        unbroken = tile[-1] - tile[0] < len(tile)
-        chosen = slice(tile[0], tile[-1] + 1) if unbroken else tile
-        products = np.matmul(queries, table[chosen].T, out=scratch[:, : len(tile)])
-        if scale is not None:
-            products *= scale[chosen]
+        rows = candidates[start : start + width]
+        _score(queries, table, rows, scale, scores[: len(rows)])
         here = (barred[1] >= start) & (barred[1] < start + width)
-        products[barred[0][here], barred[1][here] - start] = -np.inf
-        columns = _shortlist(products, k)
-        rows, scores = np.hstack([rows, tile[columns]]), np.hstack([scores, np.take_along_axis(products, columns, 1)])
-        best = _largest(scores, k)
-        rows, scores = np.take_along_axis(rows, best, 1), np.take_along_axis(scores, best, 1)
-    order = np.lexsort((rows, -scores))
-    rows, scores = np.take_along_axis(rows, order, 1), np.take_along_axis(scores, order, 1)
-    return np.where(scores > -np.inf, rows, -1), scores
+        scores[len(rows) :] = scores[barred[1][here] - start, barred[0][here]] = -np.inf
+        maxima = grouped.max(axis=0).reshape(groups, count)
+        if groups > k and np.count_nonzero(maxima >= floors) > wanted:  # the tile itself gives higher floors
+            floors = np.fmax(floors, np.partition(maxima, -k, axis=0)[-k])
+        cells = np.flatnonzero(maxima >= floors)
+        offsets, owners = np.divmod(cells, count)
+        members = grouped.take(cells, axis=1)
+        member, cell = np.divmod(kept := np.flatnonzero(members >= floors[owners]), len(cells))
+        hits.append(_Hits(owners[cell].astype(np.int16), start + member * groups + offsets[cell], members.take(kept)))
+        if start == 0 or sum(len(each.scores) for each in hits) > 2 * wanted or start + width >= len(candidates):
+            hits = [best := _best(hits, k)]
+            full = np.flatnonzero((counts := np.bincount(best.queries)) == k)
+            floors[full] = np.nextafter(best.scores[counts.cumsum()[full] - 1], np.inf)
+    return hits[0]
 
 
-def _shortlist(scores: np.ndarray, k: int) -> np.ndarray:
-    """Columns that include each row's k best: these lie in the k groups of columns with the greatest maxima."""
-    count, width = scores.shape
-    size = math.isqrt(width // (2 * k))
-    if size < 2:
-        return _largest(scores, k)
-    groups = width // size
-    maxima = scores[:, : size * groups].reshape(count, size, groups).max(axis=1)
-    members = _largest(maxima, k)[:, None, :] + groups * np.arange(size)[:, None]
-    left_over = np.broadcast_to(np.arange(size * groups, width), (count, width - size * groups))
-    return np.hstack([members.reshape(count, -1), left_over])
+def _score(queries: np.ndarray, table: np.ndarray, rows: np.ndarray, scale: np.ndarray | None, out: np.ndarray) -> None:
+    chosen = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
+    if scale is not None and len(queries) > table.shape[1]:  # scale whichever has fewer numbers
+        np.matmul(table[chosen] * scale[chosen, None], queries.T, out=out)
+        return
+    np.matmul(table[chosen], queries.T, out=out)
+    if scale is not None:
+        out *= scale[chosen, None]
 
 
-def _largest(scores: np.ndarray, k: int) -> np.ndarray:
-    k = min(k, scores.shape[1])
-    return np.argpartition(scores, -k, axis=1)[:, -k:]
+def _best(hits: list[_Hits], k: int) -> _Hits:
+    """Each query's k best, best first."""
+    queries, places, scores = map(np.concatenate, zip(*hits, strict=True))
+    order = np.argsort(-scores)
+    order = order[queries[order].argsort(kind="stable")]
+    if not np.diff(scores[order]).all():  # of equal scores the earlier wins, which takes a slower sort
+        order = np.lexsort((places, -scores, queries))
+    order = order[places_in_runs(queries[order]) < k]
+    return _Hits(queries[order], places[order], scores[order])
+
+
+def places_in_runs(ascending: np.ndarray) -> np.ndarray:
+    """How many equal numbers stand before each."""
+    counts = np.bincount(ascending)
+    return np.arange(len(ascending)) - (counts.cumsum() - counts).repeat(counts)

@@ -6,13 +6,15 @@ import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from sklearn.metrics import ndcg_score, roc_auc_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, ndcg_score, roc_auc_score
+from sklearn.multiclass import OneVsRestClassifier
 
 from graphembed.embedding import Embedding
 from graphembed.evaluation.bookings import score_bookings, split_sessions
 from graphembed.evaluation.link_split import LinkSplit, split_links
 from graphembed.evaluation.links import halves, score_links
-from graphembed.evaluation.nodes import evaluate_nodes
+from graphembed.evaluation.nodes import classify, evaluate_nodes
 from graphembed.evaluation.recs import score_recs, split_log
 from graphembed.evaluation.words import evaluate_words
 from graphembed.io.events import read_sessions
@@ -262,3 +264,17 @@ def test_held_out_sessions_leave_whole():
 
     assert (len(train), len(test)) == (18, 2) and owners(test.rows) == owners(test.booked)
     assert owners(train.rows) == owners(train.skipped_rows) == set(map(str, range(20))) - owners(test.rows)
+
+
+@pytest.mark.filterwarnings("ignore:Label .* is present in all training examples")
+def test_node_scores_are_those_of_scikit_learn():
+    rng = np.random.default_rng(0)
+    features = rng.standard_normal((300, 6))
+    truth = features + rng.standard_normal((300, 6)) > 1
+    truth[:, 0], truth[:200, 1], truth[:, 2] = True, False, False  # on every node, on no training node, on none
+    train, test = np.arange(200), np.arange(200, 300)
+    odds = OneVsRestClassifier(LogisticRegression()).fit(features[train], truth[train]).predict_proba(features[test])
+    guesses = odds >= np.sort(odds)[np.arange(100), -truth[test].sum(axis=1), None]
+
+    expected = {f"{way}_f1": f1_score(truth[test], guesses, average=way, zero_division=0) for way in ("micro", "macro")}
+    assert classify(features, truth, train, test) == pytest.approx(expected)

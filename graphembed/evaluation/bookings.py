@@ -1,8 +1,11 @@
 """The rank of the booked listing, after the offline test of Grbovic and Cheng (KDD 2018)."""
 
 import json
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +24,11 @@ from graphembed.evaluation.common import (
     options_for,
     rows_in,
     two_parts,
-    units,
-    vectors_at,
 )
 from graphembed.io.events import read_sessions
 from graphembed.io.sessions import Sessions
 from graphembed.io.streams import Source, input_name
+from graphembed.search import units
 from walks.errors import InputError, check_count, check_number
 from walks.keys import Keys
 
@@ -72,14 +74,18 @@ def score_bookings(model: Any, test: Source) -> Scores:
     A listing that the model lacks has a vector of zeros, and ties count against the booked one.
     """
     model = as_model(model)
-    lists = list(_read_lists(Path(test, TEST_FILE) if Path(test).is_dir() else test))
-    rows = rows_in(model, Keys([key for keys in lists for key in keys]), "test's listings")
-    parts = np.split(rows, np.cumsum([len(keys) for keys in lists])[:-1])
-    missing = {key for keys, part in zip(lists, parts, strict=True) for key in np.array(keys, object)[part < 0]}
+    number_of: defaultdict[str, int] = defaultdict(count().__next__)
+    numbers, ends = array("i"), [0]
+    for keys in _read_lists(Path(test, TEST_FILE) if Path(test).is_dir() else test):
+        numbers.extend(map(number_of.__getitem__, keys))
+        ends.append(len(numbers))
+    listings = rows_in(model, Keys(list(number_of)), "test's listings")
+    rows = listings[numbers]
+    parts = [rows[start:stop] for start, stop in pairwise(ends)]
     cases = [case for case in zip(parts[::2], parts[1::2], strict=True) if len(case[0])]
     if not cases:
         raise InputError(f"{input_name(test)} holds no clicks")
-    return _scores(model, cases, model.counts) | {"missing": len(missing)}
+    return _scores(model, cases, model.counts) | {"missing": int(np.count_nonzero(listings < 0))}
 
 
 def split_sessions(
@@ -129,7 +135,7 @@ def _drawn_cases(
             yield clicks, np.append(booked, rivals)
 
 
-def _read_lists(path: Source) -> Iterable[list[str]]:
+def _read_lists(path: Source) -> Iterator[Iterable[str]]:
     """Each line's clicks, then its candidates."""
     number = 0
     for number, line in numbered_lines(path):
@@ -143,33 +149,34 @@ def _read_lists(path: Source) -> Iterable[list[str]]:
                 f'{input_name(path)}, line {number}: expected {{"clicks": [...], "candidates": [booked, ...]}} '
                 f"with 2 to {MAX_CANDIDATES:,} candidates"
             )
-        yield from (list(map(str, keys)) for keys in lists)
+        yield from (map(str, keys) for keys in lists)
     if not number:
         raise InputError(f"{input_name(path)} is empty")
 
 
 def _scores(model: Embedding, cases: list[Case], counts: np.ndarray | None) -> Scores:
-    total = 0
+    table, total = np.pad(units(model.vectors), ((0, 1), (0, 0))), 0  # row -1 is zeros
     for clicks, candidates in cases:
-        rivals = units(vectors_at(model, candidates))
+        rivals = table.take(candidates, axis=0)
         for start in range(0, len(clicks), CLICKS_AT_ONCE):
-            cosines = units(vectors_at(model, clicks[start : start + CLICKS_AT_ONCE])) @ rivals.T
-            total += int(np.count_nonzero(cosines >= cosines[:, :1]))
-    weights = [len(clicks) for clicks, _ in cases]
+            cosines = rivals.dot(table.take(clicks[start : start + CLICKS_AT_ONCE], axis=0).T)
+            total += int(np.count_nonzero(cosines >= cosines[0]))
+    weights, sizes = np.array([(len(clicks), len(candidates)) for clicks, candidates in cases]).T
+    offered, firsts = np.concatenate([candidates for _, candidates in cases]), sizes.cumsum() - sizes
 
     def by_count(counts: np.ndarray) -> float:
         """Ties are broken by chance here, so equal counts give a random order."""
-        rivals = (counts[candidates] - counts[candidates[0]] for _, candidates in cases)
-        return float(np.average([(np.sign(gaps).sum() + len(gaps) + 1) / 2 for gaps in rivals], weights=weights))
+        signs = np.sign(counts[offered] - counts[offered[firsts]].repeat(sizes))
+        return float(np.average((np.add.reduceat(signs, firsts) + sizes + 1) / 2, weights=weights))
 
     chance = by_count(np.zeros(len(model) + 1))
     baseline = {"name": "random order", "mean_rank": chance}
     if counts is not None:
         baseline = {"name": "most popular listings", "mean_rank": by_count(np.append(counts, 0))}
     return {
-        "mean_rank": total / sum(weights),
+        "mean_rank": total / int(weights.sum()),
         "baseline": baseline,
         "random_rank": chance,
         "sessions": len(cases),
-        "clicks": sum(weights),
+        "clicks": int(weights.sum()),
     }

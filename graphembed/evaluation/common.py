@@ -15,7 +15,6 @@ from graphembed.io.formats import FORMATS
 from graphembed.io.model_file import HEADER
 from graphembed.io.streams import Source, format_suffix, is_path, line_blocks
 from graphembed.loading import load
-from graphembed.search import inverse_norms
 from walks.errors import InputError, check_count
 from walks.keys import Keys
 
@@ -61,10 +60,6 @@ def vectors_at(model: Embedding, rows: np.ndarray) -> np.ndarray:
     vectors = model.vectors[rows]
     vectors[rows < 0] = 0
     return vectors
-
-
-def units(vectors: np.ndarray) -> np.ndarray:
-    return vectors * inverse_norms(vectors)[:, None]
 
 
 def common_scale(vectors: np.ndarray) -> float:
@@ -125,10 +120,8 @@ def numbered_lines(path: Source) -> Iterator[tuple[int, str]]:
 
 @contextmanager
 def quiet_fits() -> Iterator[None]:
-    """The protocols fix the number of iterations, and a rare label may be absent from a training part."""
+    """The protocols fix the number of iterations."""
     from sklearn.exceptions import ConvergenceWarning
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "Label .* is present in all training examples")
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         yield

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
-from sklearn.multiclass import OneVsRestClassifier
 from threadpoolctl import threadpool_limits
 
 from graphembed.evaluation import defaults
@@ -94,25 +93,29 @@ def features_of(vectors: np.ndarray, nodes: Labelled) -> np.ndarray:
 
 
 def classify(features: np.ndarray, truth: np.ndarray, train: np.ndarray, test: np.ndarray) -> Scores:
-    classifier = OneVsRestClassifier(LogisticRegression(max_iter=200)).fit(features[train], truth[train])
-    return _f1(truth[test], classifier.predict_proba(features[test]))
+    known, weights = features[train], np.zeros((features.shape[1], truth.shape[1]), features.dtype)
+    biases = np.where(truth[train[0]], np.inf, -np.inf)  # for a label that every training node has, or none
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for label, has in enumerate(np.ascontiguousarray(truth[train].T)):
+            if has.any() and not has.all():
+                fitted = LogisticRegression(max_iter=200).fit(known, has)
+                weights[:, label], biases[label] = fitted.coef_[0], fitted.intercept_[0]
+    return _f1(truth[test], likeliest(truth[test], features[test] @ weights + biases))
 
 
 def guess_commonest(truth: np.ndarray, train: np.ndarray, test: np.ndarray) -> Scores:
-    return _f1(truth[test], np.tile(truth[train].mean(axis=0), (len(test), 1)))
+    return _f1(truth[test], likeliest(truth[test], truth[train].mean(axis=0, keepdims=True)))
 
 
 def likeliest(truth: np.ndarray, odds: np.ndarray) -> np.ndarray:
     """For each node, as many of its likeliest labels as it really has."""
-    guesses = np.empty_like(truth)
-    wanted = np.arange(truth.shape[1]) < truth.sum(axis=1)[:, None]
-    np.put_along_axis(guesses, np.argsort(-odds, axis=1, kind="stable"), wanted, axis=1)
-    return guesses
+    return np.argsort(-odds, axis=1, kind="stable").argsort(axis=1) < truth.sum(axis=1, keepdims=True)
 
 
-def _f1(truth: np.ndarray, odds: np.ndarray) -> Scores:
-    guesses = likeliest(truth, odds)
-    return {f"{way}_f1": float(f1_score(truth, guesses, average=way, zero_division=0)) for way in ("micro", "macro")}
+def _f1(truth: np.ndarray, guesses: np.ndarray) -> Scores:
+    """scikit-learn's `f1_score` spends longer checking these matrices than a fit takes."""
+    right, named = 2 * (truth & guesses).sum(axis=0), truth.sum(axis=0) + guesses.sum(axis=0)
+    return {"micro_f1": float(right.sum() / named.sum()), "macro_f1": float(np.mean(right / np.maximum(named, 1)))}
 
 
 def _mean(scores: list[Scores]) -> Scores:

@@ -26,7 +26,7 @@ from graphembed.io.interactions import Interactions, read_interactions
 from graphembed.io.log_columns import ITEM, USER
 from graphembed.io.tables import read_table
 from graphembed.recommender import Recommender
-from graphembed.search import top_k
+from graphembed.search import places_in_runs, top_k
 from walks.errors import InputError, check_count, check_number
 from walks.keys import Keys
 
@@ -175,11 +175,7 @@ def _listed_offers(listing: Any, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
         fault = "twice" if again[row] else "but has it in the training log; leave such items out"
         raise table.error(row, f"the user {users[user_of[row]]!r} is offered {items[item_of[row]]!r} {fault}")
     order = np.argsort(user_of, kind="stable")
-    return offers[order], _places_in_runs(user_of[order])
-
-
-def _places_in_runs(ascending: np.ndarray) -> np.ndarray:
-    return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
+    return offers[order], places_in_runs(user_of[order])
 
 
 def _popular_places(trial: Trial) -> np.ndarray:
@@ -202,7 +198,7 @@ def _scores(trial: Trial, offers: np.ndarray, places: np.ndarray, k: int) -> Sco
         return np.bincount(user_of, (places < k) / np.log2(places + 2.0))
 
     def metrics(places: np.ndarray) -> Scores:
-        recall, ndcg = np.bincount(user_of, places < k) / wanted, gain(places) / gain(_places_in_runs(user_of))
+        recall, ndcg = np.bincount(user_of, places < k) / wanted, gain(places) / gain(places_in_runs(user_of))
         return {"recall": float(recall.mean()), "ndcg": float(ndcg.mean())}
 
     return {

@@ -11,9 +11,9 @@ from scipy.stats import spearmanr
 
 from graphembed.embedding import Embedding
 from graphembed.evaluation import defaults
-from graphembed.evaluation.common import Scores, as_model, numbered_lines, units
+from graphembed.evaluation.common import Scores, as_model, numbered_lines
 from graphembed.io.streams import Source, input_name
-from graphembed.search import top_k
+from graphembed.search import top_k, units
 from walks.errors import InputError, check_count
 
 Lines = list[tuple[int, str]]

@@ -33,6 +33,7 @@ from walks.key_values import TEXT
 from walks.keys import Keys
 
 ROW_GROUP_NUMBERS = 2**23
+ROWS_TURNED = 1000  # from columns to rows at a time; a power of two would crowd the cache
 MAX_PADDED_KEY_BYTES = 2**31
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
 
@@ -162,10 +163,11 @@ def _table_fields(name: str, table: pa.Table) -> Fields:
     first = _first_number(name, table.column_names)
     if any(column.null_count for column in (table.column(0), *table.columns[first:])):
         raise InputError(f"{name} has an empty cell where a key or a number should be")
-    vectors, start = np.empty((len(table), table.num_columns - first), np.float32), 0
-    for batch in table.to_batches(max_chunksize=4096):
-        columns = [as_numpy(column.cast(pa.float32(), safe=False)) for column in batch.columns[first:]]
-        vectors[start : start + len(batch)] = np.array(columns).T
+    numbers = table.select(range(first, table.num_columns))
+    numbers = numbers.cast(pa.schema((column, pa.float32()) for column in numbers.column_names), safe=False)
+    vectors, start = np.empty(numbers.shape, np.float32), 0
+    for batch in numbers.to_batches(max_chunksize=ROWS_TURNED):
+        vectors[start : start + len(batch)] = batch.to_tensor(row_major=False).to_numpy()
         start += len(batch)
     keys = keys_with_kinds(table.column(0), table.column(1).combine_chunks() if first == 2 else None)
     return vector_fields(name, keys, vectors)

@@ -81,7 +81,7 @@ def groups(
     model: Embedding, rows: np.ndarray, labels: Any, color: str | None, clusters: int, seed: int
 ) -> list[list[str]]:
     keys = model.keys.take(rows)
-    kinds, regions = [keys.kind_of(at) for at in range(len(keys))], model.columns.get("region")
+    kinds, regions = keys.kind_texts().to_pylist(), model.columns.get("region")
     possible = {
         "label": labels is not None,
         "kind": len(set(kinds)) > 1,

@@ -1,6 +1,7 @@
 """The map as one HTML file that needs no network."""
 
 import html
+from functools import cache
 from importlib.resources import files
 from string import Template
 
@@ -11,14 +12,17 @@ def render(chart: Map) -> str:
     from plotly.io.json import to_json_plotly
     from plotly.offline import get_plotlyjs
 
+    captions = cache(_as_text)  # most keys share their groups
     traces = [
         {
             "mode": "markers",
             "name": _as_text(name),
             "x": chart.places[points, 0].astype(float).round(4).tolist(),
             "y": chart.places[points, 1].astype(float).round(4).tolist(),
-            "customdata": [chart.keys[at] for at in points],
-            "text": [f"{_as_text(chart.keys[at])}<br>{_as_text(', '.join(chart.groups[at]))}" for at in points],
+            "customdata": [chart.keys[at] for at in points.tolist()],
+            "text": [
+                f"{_as_text(chart.keys[at])}<br>{captions(', '.join(chart.groups[at]))}" for at in points.tolist()
+            ],
             "hoverinfo": "text",
             "marker": {"color": colour, "size": chart.dot_size, "opacity": 0.85},
         }
