@@ -5,9 +5,10 @@ from numba import float32, int64
 
 from graphembed.engine.cbow import average_windows, move_windows
 from graphembed.engine.gradients import add_losses, logistic, softmax, thin_faint
+from graphembed.engine.lookahead import Reached, look_ahead
 from graphembed.engine.meetings import field, meet_noise, meet_terms, meet_windows
 from graphembed.engine.plan import CONTEXTS, WEIGHT, Plan
-from graphembed.engine.rows import TILE, Tile, dot_rows, four, prefetch_rows
+from graphembed.engine.rows import TILE, Tile, dot_rows, four
 from graphembed.engine.simd import item, load, minimum, store, total
 from graphembed.engine.state import Rule, Scratch, Slots, Tables
 from graphembed.engine.update import hold_lengths, size_steps, update
@@ -57,7 +58,7 @@ def train_block(
     centres, contexts, noise, spans = plan
     slots, shards, sampled = scratch.slots, len(contexts.starts) - 1, rule.temperature > 0
     first, end = centres.starts[input_shard] // TILE, centres.starts[input_shard + 1] // TILE
-    cursor = fetched = contexts.starts[context_shard]
+    cursor = contexts.starts[context_shard]
     for term in range(len(rule.per_context)):
         scratch.cursors[term] = spans.starts[term * shards + context_shard]
     noise_start, noise_end = noise.starts[context_shard], noise.starts[context_shard + 1]
@@ -65,13 +66,13 @@ def train_block(
     by_softmax = rule.by_softmax and met > 0
     # The negatives met stand for all those owed to this shard, whose share of the noise is its share of the draws.
     noise_weight = float32(rule.weight * rule.negatives * (noise_end - noise_start) / len(noise.rows) / max(met, 1))
-    noise_pace, noise_fetched = (noise_end - noise_start) / max(end - first, 1), noise_start
+    noise_pace = (noise_end - noise_start) / max(end - first, 1)
+    fetched = Reached(TILE * first, cursor, noise_start)
     state, usual = stream(seed, input_shard * shards + context_shard), nothing_seen()
     measure_in, measure_every = 0, (end - first) * shards // MEASURED_TILES
 
     for number in range(first, end):
         state, bits = random_bits(state)
-        prefetch_rows(tables.inputs, centres.rows, TILE * (number + 1), TILE * min(number + 2, end))
         tile, owed = input_tile(tables, centres.rows, number), field(centres, number, CONTEXTS)
         own_rows = tile.rows
         window, weight = (scratch.window, 1.0) if rule.cbow else (slots, rule.weight)
@@ -86,15 +87,7 @@ def train_block(
         if count == 0:
             continue
 
-        # The next tile's rows are asked for in two goes, between which there is work to hide the wait.
-        ahead = min(cursor + 2 * TILE, contexts.starts[context_shard + 1])
-        prefetch_rows(tables.inputs if rule.cbow else tables.contexts, contexts.rows, fetched, ahead)
-        fetched = max(fetched, ahead)
         score(tables, rule, slots, tile, main, count)
-        ahead = min(noise_start + head + int(noise_pace) + NOISE_RING + met, noise_end)
-        prefetch_rows(tables.contexts, noise.rows, noise_fetched, ahead)
-        noise_fetched = ahead
-
         if by_softmax:
             softmax(slots, positives, main, sampled, rule.negatives / met if sampled else 1.0)
         logistic(slots, main if by_softmax else 0, count)
@@ -104,6 +97,12 @@ def train_block(
         if rule.faint:
             count = thin_faint(slots, positives, count, rule.faint, fraction(random_bits(bits)[1]))
 
+        wanted = Reached(
+            min(TILE * (number + 3), TILE * end),
+            min(cursor + 3 * TILE, contexts.starts[context_shard + 1]),
+            min(noise_start + head + int(noise_pace) + NOISE_RING + met, noise_end),
+        )
+        fetched = look_ahead(tables, plan, rule.cbow, slots, count, fetched, wanted)
         usual_push, share, emphasis = noise_weights * usual.chance, float32(0), field(centres, number, WEIGHT)
         if total(noise_weights) > 0 and not rule.by_softmax:
             first_push = load(slots.steps, TILE * positives, TILE)

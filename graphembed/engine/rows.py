@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import float32
 
-from graphembed.engine.simd import LANES, full, item, keep_rolled, load, prefetch, store, total, totals
+from graphembed.engine.simd import LANES, full, item, keep_rolled, load, store, total, totals
 from walks.compiled import inlined
 
 TILE = 4
@@ -66,12 +66,3 @@ def hold_length(table: np.ndarray, row: int, length: float, exactly: bool) -> No
         for place in range(start, stop, LINE):
             keep_rolled()
             store(table, place, factor * load(table, place, LINE))
-
-
-@inlined
-def prefetch_rows(table: np.ndarray, rows: np.ndarray, start: int, stop: int) -> None:
-    for j in range(start, stop):
-        first = item(rows, j) * table.shape[1]
-        for place in range(first, first + table.shape[1], LINE):
-            keep_rolled()
-            prefetch(table, place)

@@ -86,15 +86,17 @@ def item(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, array: Any, offset: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        pointer = builder.bitcast(_pointer(context, builder, array, args[0], args[1], 1), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT, INT, INT])
-        for_writing, keep_close, is_data = INT(1), INT(3), INT(1)
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, for_writing, keep_close, is_data])
+def prefetch(_: Any, address: Any) -> Any:
+    """Ask for the cache line at an address, which need not be valid."""
 
-    return types.void(array, types.int64), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        pointer = builder.inttoptr(args[0], cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT, INT, INT])
+        for_writing, second_level, is_data = INT(0), INT(2), INT(1)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [pointer, for_writing, second_level, is_data])
+
+    return types.void(types.int64), emit
 
 
 @intrinsic(prefer_literal=True)

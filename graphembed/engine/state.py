@@ -27,12 +27,13 @@ class Rule(NamedTuple):
 
 
 class Slots(NamedTuple):
-    """A slot for each row that a tile meets. The first four arrays have an entry for each slot, and the others four."""
+    """A slot for each row that a tile meets. The first five arrays have an entry for each slot, and the others four."""
 
     rows: np.ndarray
     terms: np.ndarray
     places: np.ndarray  # where each row starts in its table
     scales: np.ndarray
+    upcoming: np.ndarray  # the address of a row to fetch while this one is updated
     labels: np.ndarray
     weights: np.ndarray
     scores: np.ndarray
@@ -41,7 +42,7 @@ class Slots(NamedTuple):
     @classmethod
     def make(cls, size: int) -> "Slots":
         """Beyond the slots that a tile really fills, the memory is never touched and so costs nothing."""
-        singles = (np.empty(size + 2, dtype) for dtype in (np.int32, np.int32, np.int64, np.float32))
+        singles = (np.empty(size + 2, dtype) for dtype in (np.int32, np.int32, np.int64, np.float32, np.int64))
         return cls(*singles, *np.empty((4, TILE * (size + 2)), np.float32))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numba import float32, uint64
 
 from graphembed.engine.gradients import absolute_sums
+from graphembed.engine.lookahead import fetch_column
 from graphembed.engine.rows import TILE, Four, Tile, four, hold_length, tile_columns
 from graphembed.engine.simd import LANES, Vector, full, item, keep_rolled, load, maximum, minimum, store, total
 from graphembed.engine.state import Rule, Scratch, Slots, Tables
@@ -54,6 +55,7 @@ def exchange(
     for j in range(start, stop):
         keep_rolled()
         place, g = item(slots.places, j) + column, four(slots.steps, TILE * j)
+        fetch_column(slots, j, column)
         y = load(table, place, LANES)
         d0, d1, d2, d3, rows = d0 + g[0] * y, d1 + g[1] * y, d2 + g[2] * y, d3 + g[3] * y, rows + y
         store(table, place, y + item(slots.scales, j) * dot(g, x, shift))
