@@ -27,6 +27,7 @@ class Settings:
     temperature: float | None = None
     cbow: bool = False
     sample: float | None = None
+    pair_share: float | None = None
     learning_rate: float | None = None
     rate_exponent: float = 0.4
     workers: int | None = None
@@ -49,6 +50,7 @@ class Settings:
             "noise_exponent": (-2, 2),
             "temperature": (0.01, 100),
             "sample": (0, 1),
+            "pair_share": (0.01, 1),
             "learning_rate": (1e-9, 1000),
             "rate_exponent": (0, 1),
             "checkpoint_interval": (0, 1e9),

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 from unittest.mock import patch
 
 import networkx as nx
@@ -142,7 +143,11 @@ class TestOnSeveralNodes:
         import ray
         from ray.cluster_utils import Cluster
 
+        from graphembed.engine.cluster import layout
+
         with ExitStack() as stack:
+            for module in (connection, layout):  # three nodes share what may be a busy machine
+                stack.enter_context(patch.object(module, "PATIENCE", 120))
             stack.enter_context(patch.dict(os.environ, RAY_TMPDIR=stack.enter_context(tempfile.TemporaryDirectory())))
             stack.enter_context(connection.kept_private())
             stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
@@ -165,10 +170,11 @@ class TestOnSeveralNodes:
         monkeypatch.setattr(ring, "WAVES", 6)
         return made
 
-    def test_the_tables_are_those_of_one_process_bit_for_bit(self, rings, ray):
+    @pytest.mark.parametrize("pair_share", [1, 0.5])
+    def test_the_tables_are_those_of_one_process_bit_for_bit(self, pair_share, rings, ray):
         groups, booked = {key: key % 3 for key in range(101)}, [sentence[0] for sentence in SENTENCES]
         loss = [ge.NCE(3), ge.GlobalContext(booked), ge.GroupNegatives(groups), lambda chunk, rng: (0, 7, 1, 0.5)]
-        model = ge.train(ge.path_walks(SENTENCES), loss=loss, ray="auto", **SMALL)
+        model = ge.train(ge.path_walks(SENTENCES), loss=loss, ray="auto", pair_share=pair_share, **SMALL)
         (ring,) = rings
         assert (len(ring.actors), ring.job.shards) == (3, 6) and len(ring.pieces) > 1
         expected = in_one_process(ring.job, 3, ring.wave)
@@ -187,6 +193,24 @@ class TestOnSeveralNodes:
         spectral.merge_tables(model)
         spectral.refine(model.vectors, ge.read_graph(GRAPH), 1)
         assert np.array_equal(model.vectors, refined)
+
+    def test_items_sessions_and_updates(self, cluster):
+        datasets, options = Path(__file__).parents[1] / "datasets", {"ray": "auto", "workers": 2, **SMALL}
+        pairs = [
+            (f"u{user}", f"i{user % 4 * 10 + item}") for user in range(80) for item in range(10) if item != user // 8
+        ]
+        shop = ge.embed_items(pairs, temperature=0.2, **options)
+        assert [shop.recommend(f"u{user}", 1)[0][0] for user in range(80)] == [
+            f"i{u % 4 * 10 + u // 8}" for u in range(80)
+        ]
+        regions = datasets / "listings.csv"
+        alone, homes = (
+            ge.embed_sessions(datasets / "clicks.csv", regions=regions, **each) for each in (SMALL, options)
+        )
+        assert homes.report["terms"] == pytest.approx(alone.report["terms"], rel=0.2)
+        old = ge.embed_nodes(GRAPH, **SMALL)
+        new = old.update([(200, 0), (200, 1), (200, 2)], freeze=True, ray="auto", workers=2)
+        assert np.array_equal(new.vectors[:200], old.vectors) and new.similar(200, 1)[0][0] < 50
 
     def test_lost_workers_cost_no_bits(self, cluster, rings, ray, tmp_path, monkeypatch):
         def train(name, **more):
@@ -218,6 +242,8 @@ class TestOnSeveralNodes:
         kills, starts = [kill_machine], {}
         assert train("c.arrow", checkpoint=tmp_path, checkpoint_interval=0) == expected
         assert list(starts.values()) == [0, 2 * rings[-1].wave]
+        # Ray may not have noticed the machine's death yet.
+        assert train("d.arrow") == expected and len(connection.working_nodes(ray)) == 2
 
     def test_ctrl_c_leaves_no_actor(self, rings, ray, monkeypatch):
         def interrupting(progress, losses):

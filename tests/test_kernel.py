@@ -11,6 +11,7 @@ from scipy.special import expit, logsumexp
 import graphembed as ge
 from graphembed.engine.job import Job
 from graphembed.engine.plan import Lists
+from graphembed.engine.schedule import Schedule
 from graphembed.engine.tables import first_tables
 from graphembed.engine.threaded import run_block
 from graphembed.settings import Settings
@@ -21,10 +22,16 @@ PAIRS = [(0, 1), (1, 0), (1, 2), (2, 1), (2, 3), (3, 2)]
 K = 3
 
 
-def random_job(sequences, shards=1, weights=None, **options):
+def random_job(sequences, shards=1, weights=None, turns=None, **options):
     rows = np.concatenate(sequences).astype(np.int32)
     corpus = Paths(ge.Keys(range(ROWS)), rows, np.cumsum([0, *map(len, sequences)]), weights=weights)
-    job = Job(corpus, Settings(sample=0, rate_exponent=0, **options), corpus.counts(), shards, seed=1)
+    job = Job(
+        corpus,
+        Settings(sample=0, rate_exponent=0, **options),
+        corpus.counts(),
+        Schedule(shards, turns or shards),
+        seed=1,
+    )
     tables, rng, width = first_tables(job, np.arange(ROWS), None), np.random.default_rng(0), options["dimensions"]
     for table in (tables.inputs, tables.contexts):
         table[:, :width] = rng.normal(0.1, 1, (ROWS, width)) / width**0.25 / 2
@@ -131,24 +138,27 @@ def test_cbow_gives_each_member_the_whole_step_of_its_mean():
 
 def mean_step(job, tables):
     """The sum of every chunk's step from the same tables, for a rate of 1."""
-    before, total = [table.copy() for table in tables], 0
+    before, total, first_rate = [table.copy() for table in tables], 0, job.rate(0)
+    job.rate = lambda _: first_rate
     for number in range(job.chunks):
         plan, start = job.plan(number), parameters(tables)
         for turn, shard in np.ndindex(job.shards, job.shards):
-            run_block(job, tables, 0, plan, turn, shard)
+            run_block(job, tables, number, plan, turn, shard)
         total += (parameters(tables) - start) / job.learning_rate
         for table, saved in zip(tables, before, strict=True):
             table[:] = saved
     return total
 
 
-@pytest.mark.parametrize("shards", [1, 2, 3])
-def test_many_steps_add_up_to_word2vecs_in_expectation(shards):
+@pytest.mark.parametrize("shards, turns", [(1, 1), (2, 2), (3, 3), (2, 1), (4, 3)])
+def test_many_steps_add_up_to_word2vecs_in_expectation(shards, turns):
     rng, window = np.random.default_rng(0), 4
     sequences = [(rng.geometric(0.4, rng.integers(1, 12)) + rng.integers(3)) % ROWS for _ in range(40_000)]
     booked = rng.integers(ROWS, size=len(sequences))
     loss = [ge.Negatives(K), ge.GlobalContext(booked.tolist())]
-    job, tables = random_job(sequences, shards, loss=loss, dimensions=16, window_size=window, learning_rate=2e-6)
+    job, tables = random_job(
+        sequences, shards, turns=turns, loss=loss, dimensions=16, window_size=window, learning_rate=2e-6
+    )
     rows, owner = np.concatenate(sequences), np.arange(len(sequences)).repeat([*map(len, sequences)])
     pulls, globals_ = np.zeros((2, ROWS, ROWS))
     for distance in range(1, window + 1):
@@ -159,7 +169,7 @@ def test_many_steps_add_up_to_word2vecs_in_expectation(shards):
     noise = np.bincount(rows) ** 0.75
     x, y = tables.inputs.astype(float), tables.contexts.astype(float)
     g = (pulls + globals_) * expit(-x @ y.T) - K * np.outer(pulls.sum(1), noise / noise.sum()) * expit(x @ y.T)
-    expected = np.concatenate([(g @ y).ravel(), (g.T @ x).ravel()])
+    expected = np.concatenate([(g @ y).ravel(), (g.T @ x).ravel()]) * (turns / shards) ** 0.5
     assert np.linalg.norm(mean_step(job, tables) - expected) < 0.03 * np.linalg.norm(expected)
 
 

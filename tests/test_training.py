@@ -8,6 +8,7 @@ import pytest
 import graphembed as ge
 from graphembed.engine import tables
 from graphembed.engine.job import Job
+from graphembed.engine.schedule import Schedule
 from graphembed.settings import LOSSES, Settings
 from walks.paths import Paths
 
@@ -30,6 +31,7 @@ def test_no_settings_make_rows_run_away(seed):
         "sample": [0, 1e-2],
         "workers": [1, 3, 16],
         "rate_exponent": [0, 1],
+        "pair_share": [None, 0.01],
         "seed": [None, 0],
     }
     options = {name: values[rng.integers(len(values))] for name, values in choices.items()}
@@ -67,7 +69,9 @@ def test_a_known_conditional_distribution_is_recovered(loss):
 
 
 @pytest.mark.parametrize("workers", [2, 16])
-@pytest.mark.parametrize("options", [{"loss": loss} for loss in LOSSES] + [{"cbow": True}, {"terms": True}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"loss": loss} for loss in LOSSES] + [{"cbow": True}, {"pair_share": 0.3}, {"terms": True}], ids=str
+)
 def test_a_seed_gives_the_same_bits(options, workers):
     def run(seed):
         corpus = walks(num_walks=1, walk_length=40)
@@ -94,7 +98,7 @@ def test_a_seeded_run_that_cannot_be_sharded_says_so(capsys):
 def test_group_negatives_come_from_the_others_in_the_group():
     corpus = ge.path_walks([list("abcde")] * 640 + [list("aaba")] * 640)
     regions = {"a": 1, "b": 1, "c": 1, "d": 2}
-    job = Job(corpus, Settings(loss=[ge.GroupNegatives(regions)], sample=0), corpus.counts(), 1, 0)
+    job = Job(corpus, Settings(loss=[ge.GroupNegatives(regions)], sample=0), corpus.counts(), Schedule(), 0)
     plan = job.plan(0)
     centres = plan.contexts.rows
     met = {
@@ -123,7 +127,7 @@ def test_one_very_long_line_is_trained_whole_and_in_many_chunks():
 
 def test_subsampling_keeps_word2vecs_share():
     corpus = ge.path_walks([[0] * 9 + [1]] * 20_000)
-    job = Job(corpus, Settings(sample=0.01), corpus.counts(), 1, 0)
+    job = Job(corpus, Settings(sample=0.01), corpus.counts(), Schedule(), 0)
     kept = sum(np.bincount(job.plan(number).contexts.rows) for number in range(job.chunks))
     rarity = 0.01 / np.array([0.9, 0.1])
     assert kept / corpus.counts() == pytest.approx(np.sqrt(rarity) + rarity, rel=0.04)

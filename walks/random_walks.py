@@ -27,6 +27,8 @@ class RandomWalks(Corpus):
         self._biased = options.p != 1 or options.q != 1 or options.metapath is not None
         self._edges = _edges(graph, self._biased)
         self._rule = _rule(graph, self._edges, options)
+        if not self.stars:
+            self.distinct_steps = len(graph.indices)
         self.starts = np.arange(len(graph), dtype=np.int32) if starts is None else starts
         if options.metapath is not None:
             self.starts = self.starts[self._rule.kinds[self.starts] == self._rule.pattern[0]]

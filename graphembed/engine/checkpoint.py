@@ -25,6 +25,7 @@ from walks.errors import InputError
 
 FILE_NAME = "checkpoint.arrow"
 DIGESTS = ("keys", "data", "starting vectors", "data for its terms")
+DEFAULTS_THAT_MAY_MOVE = ("sample", "pair_share", "learning_rate")
 # Saves are spaced so that they take at most this share of the time, whatever the interval.
 LARGEST_TIME_SHARE = 0.04
 
@@ -118,7 +119,7 @@ def _identity(job: Job) -> dict[str, Any]:
     }
     terms: list[Any] = [job.objective, *job.terms]
     weights = {f"{name} weight": term.weight for name, term in zip(names, terms, strict=True)}
-    given = {name: getattr(job.settings, name) for name in ("sample", "learning_rate")}  # their defaults may move
+    given = {name: getattr(job.settings, name) for name in DEFAULTS_THAT_MAY_MOVE}
     identity |= options | weights | recorded_settings(job) | given
     return json.loads(json.dumps(identity, default=np.generic.item))  # as it will be read back
 

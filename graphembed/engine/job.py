@@ -2,18 +2,19 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from graphembed.engine.kernel import NOISE_RING
-from graphembed.engine.objectives import MAX_SOFTMAX_ROWS, OBJECTIVES, Negatives, SampledSoftmax, Softmax
+from graphembed.engine.loss import resolve_loss
+from graphembed.engine.objectives import MAX_SOFTMAX_ROWS, Softmax
 from graphembed.engine.plan import FIELDS, Lists, Plan, draw_noise, mark_paired, sort_by_shard, subsample, tile_centres
 from graphembed.engine.rows import TILE
+from graphembed.engine.schedule import Schedule
 from graphembed.engine.spans import pack_spans
 from graphembed.engine.state import Rule
-from graphembed.engine.terms import CustomTerm, Term
 from graphembed.settings import Settings
 from walks.corpus import Chunk, Corpus
 from walks.errors import InputError
@@ -42,36 +43,6 @@ class WarmStart:
     pace: np.ndarray  # each row of the corpus learns at this share of its usual rate
 
 
-def resolve_loss(settings: Settings) -> tuple[Negatives, list[Term]]:
-    """The main term, with the options that were given for it, and the further terms."""
-    listed = [OBJECTIVES[settings.loss]()] if isinstance(settings.loss, str) else list(settings.loss)
-    objectives = [term for term in listed if isinstance(term, Negatives)] or [Negatives()]
-    if len(objectives) > 1:
-        raise InputError("a loss takes only one of Negatives, NCE, Softmax and SampledSoftmax")
-    if settings.temperature is not None and not isinstance(objectives[0], SampledSoftmax):
-        raise InputError("temperature belongs to the sampled-softmax loss: choose that loss, or leave it out")
-    if settings.cbow and isinstance(objectives[0], SampledSoftmax):
-        raise InputError("CBOW's mean of a window is not a unit vector, so it cannot use the sampled-softmax loss")
-    given: dict[str, Any] = {
-        "k": settings.negative,
-        "exponent": settings.noise_exponent,
-        "temperature": settings.temperature,
-    }
-    terms = []
-    for term in listed:
-        if isinstance(term, type) or not (isinstance(term, Negatives | Term) or callable(term)):
-            raise InputError(f"{term!r} is not a loss term: give one such as Negatives(5), or a function")
-        if not isinstance(term, Negatives):
-            terms.append(term if isinstance(term, Term) else CustomTerm(term))
-    objective = replace(objectives[0], **{name: value for name, value in given.items() if value is not None})
-    return objective, [term for term in terms if term.weight > 0]
-
-
-def can_shard(settings: Settings) -> bool:
-    """CBOW and the full softmax touch rows of every shard at once."""
-    return not settings.cbow and not isinstance(resolve_loss(settings)[0], Softmax)
-
-
 class Job:
     """`counts` are those of an epoch. With a warm start's added, they set the noise, subsampling and rows' rates."""
 
@@ -80,11 +51,12 @@ class Job:
         corpus: Corpus,
         settings: Settings,
         counts: np.ndarray,
-        shards: int,
+        schedule: Schedule,
         seed: int,
         start: WarmStart | None = None,
     ) -> None:
-        self.corpus, self.settings, self.shards, self.seed = corpus, settings, shards, seed
+        self.corpus, self.settings, self.schedule, self.seed = corpus, settings, schedule, seed
+        self.shards = schedule.shards
         self.start, self.frequencies, self.paired = start, counts.copy(), np.zeros(len(counts), bool)
         frequencies = self.frequencies
         if start:
@@ -110,7 +82,7 @@ class Job:
         self.scales = _row_scales(seen, settings.rate_exponent)
         if start:
             self.scales *= start.pace
-        self.shard_of = _deal(seen, shards)
+        self.shard_of = _deal(seen, self.shards)
         if start:
             # Old rows keep their shares of the noise. A new row's must match its share of these pairs, not of all time.
             known = np.flatnonzero(start.model.trained & (start.model.counts > 0))
@@ -125,12 +97,12 @@ class Job:
         length = counts.sum() / corpus.parts
         self.window = math.ceil(length) if corpus.stars else settings.window_size
         contexts = CBOW_CONTEXTS if settings.cbow else length - 1 if corpus.stars else min(self.window + 1, length)
-        met = len(counts) if self.exact else objective.met(contexts)
+        met = len(counts) if self.exact else objective.met(contexts * schedule.pair_share)
         temperature = getattr(objective, "temperature", 0.0)
         self.rule = Rule(
             weight=float(objective.weight),
             negatives=float(objective.k),
-            met=max(-(-met // shards), min(met, 64) if temperature else 1),
+            met=max(-(-met // schedule.turns), min(met, 64) if temperature else 1),
             by_softmax=self.exact or temperature > 0,
             temperature=float(temperature),
             faint=FAINT_GRADIENT * objective.weight if temperature else 0.0,
@@ -153,7 +125,8 @@ class Job:
         return names
 
     def rate(self, number: int) -> float:
-        return self.learning_rate * (1 - number / self.chunks)
+        """Sampled pairs take longer steps, by the square root that leaves the noise of all the steps as it was."""
+        return self.learning_rate * (1 - number / self.chunks) / math.sqrt(self.schedule.pair_share)
 
     def plan(self, number: int) -> Plan:
         """Make chunk `number` of the run. It depends on nothing but the job and that number."""

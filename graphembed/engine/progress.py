@@ -38,6 +38,7 @@ class Progress:
         means = losses / np.where(weights > 0, weights, 1)
         return {
             "tokens": round(job.tokens),
+            "pair_share": job.schedule.pair_share,
             "loss": float(losses.sum() / weights[0]) if weights[0] else 0.0,
             "terms": dict(zip(job.term_names(), means.tolist(), strict=True)),
             "curve": self.curve.tolist(),

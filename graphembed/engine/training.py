@@ -13,7 +13,15 @@ from graphembed.console import Console
 from graphembed.embedding import Embedding
 from graphembed.engine.checkpoint import Checkpoints
 from graphembed.engine.cluster.connection import WorkerLostError, connected
-from graphembed.engine.job import Job, WarmStart, can_shard
+from graphembed.engine.job import Job, WarmStart
+from graphembed.engine.schedule import (
+    Schedule,
+    can_shard,
+    least_pair_share,
+    owners_among_actors,
+    owners_among_threads,
+    workers_for,
+)
 from graphembed.engine.state import Tables
 from graphembed.engine.tables import as_model, check_memory, first_tables
 from graphembed.engine.threaded import threads
@@ -21,14 +29,7 @@ from graphembed.settings import MAX_WORKERS, Settings, names_of, split_options
 from walks.corpus import Corpus
 from walks.errors import InputError
 from walks.randomness import derive_seed
-from walks.threads import available_cores
 
-# Unless told how many, a run takes no more workers than have this much to do.
-TOKENS_FOR_A_WORKER = 200_000
-# Each row is visited up to once for each shard, so beyond this many an unseeded run shares rows instead.
-MOST_UNSEEDED_SHARDS = 4
-# Threads that share tables larger than this seldom want the same row, and are faster so.
-LARGEST_UNSEEDED_SHARDED_FLOATS = 8_000_000
 # A run on a cluster gives up after losing workers this often without reaching a new checkpoint.
 MOST_ATTEMPTS = 3
 
@@ -62,10 +63,6 @@ def with_summed_vectors(model: Embedding) -> Embedding:
     return model
 
 
-def workers_for(settings: Settings, tokens: float = np.inf) -> int:
-    return settings.workers or int(max(1, min(available_cores(), MAX_WORKERS, tokens / TOKENS_FOR_A_WORKER)))
-
-
 def fit(corpus: Corpus, settings: Settings, start: WarmStart | None = None) -> Embedding:
     """The two trained tables. `vectors` is left as zeros, which take no memory yet, for the caller to fill."""
     console, began = Console(settings.verbose), time.perf_counter()
@@ -76,12 +73,13 @@ def fit(corpus: Corpus, settings: Settings, start: WarmStart | None = None) -> E
         counts = corpus.counts(workers_for(settings))
         if counts.sum() <= corpus.parts:
             raise InputError("there is nothing to train on: no sequence has two keys in it")
-        shards, launch = _schedule(settings, counts.sum() * settings.epochs, len(counts), console)
-        job = Job(corpus, settings, counts, shards, derive_seed(settings.seed), start)
+        schedule, launch = _schedule(corpus, settings, counts.sum() * settings.epochs, console)
+        job = Job(corpus, settings, counts, schedule, derive_seed(settings.seed), start)
         model = _outlasting_workers(job, launch, console)
     model.report["seconds"] = time.perf_counter() - began
     losses = ", ".join(f"{name} {loss:.3f}" for name, loss in model.report["terms"].items())
-    console.say(f"Trained on {job.tokens:,.0f} tokens in {model.report['seconds']:.1f} s; mean loss: {losses}")
+    sampled = f" ({schedule.pair_share:.0%} of their pairs)" if schedule.pair_share < 1 else ""
+    console.say(f"Trained on {job.tokens:,.0f} tokens{sampled} in {model.report['seconds']:.1f} s; mean loss: {losses}")
     return model
 
 
@@ -119,21 +117,23 @@ def _go_through_chunks(job: Job, launch: Launch, checkpoints: Checkpoints, conso
     return model
 
 
-def _schedule(settings: Settings, tokens: float, rows: int, console: Console) -> tuple[int, Launch]:
-    """The number of shards, and what runs them."""
-    workers, seeded = workers_for(settings, tokens), settings.seed is not None
+def _schedule(corpus: Corpus, settings: Settings, tokens: float, console: Console) -> tuple[Schedule, Launch]:
+    """The schedule, and what runs it."""
+    workers, pair_share = workers_for(settings, tokens), least_pair_share(corpus, settings, tokens)
     if settings.ray is not None:
         from graphembed.engine.cluster.layout import deal_cores, machine_cores
         from graphembed.engine.cluster.ring import ring
 
         layout = deal_cores(machine_cores(), settings.workers)[:MAX_WORKERS]
-        apart = seeded or (sum(layout) <= MOST_UNSEEDED_SHARDS and layout[0] == layout[-1])
-        shards = len(layout) * (min(layout[-1], MAX_WORKERS // len(layout)) if apart else 1)
-        console.say(f"Training on Ray: {len(layout)} actors, {sum(layout)} cores, {shards} shards")
-        return shards, partial(ring, len(layout))
-    if seeded and workers > 1 and not can_shard(settings):
+        schedule = Schedule.of(owners_among_actors(settings, layout), pair_share)
+        console.say(f"Training on Ray: {len(layout)} actors, {sum(layout)} cores, {schedule.shards} shards")
+        return schedule, partial(ring, len(layout))
+    if settings.seed is not None and workers > 1 and not can_shard(settings):
         console.say("With a seed, CBOW and the full softmax use one thread. Leave the seed out to use every core.")
         workers = 1
-    crowded = workers <= MOST_UNSEEDED_SHARDS and rows * settings.dimensions <= LARGEST_UNSEEDED_SHARDED_FLOATS
-    shards = workers if can_shard(settings) and (seeded or crowded) else 1
-    return shards, lambda job, _, saved: threads(job, first_tables(job, np.arange(len(job.scales)), saved), workers)
+    owners = owners_among_threads(settings, workers, len(corpus.keys))
+
+    def launch(job: Job, done: int, saved: Embedding | None) -> AbstractContextManager[Runner]:
+        return threads(job, first_tables(job, np.arange(len(corpus.keys)), saved), workers, owners > 1)
+
+    return Schedule.of(owners, pair_share), launch

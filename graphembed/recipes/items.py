@@ -8,7 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.defaults import ITEMS, Epochs
-from graphembed.engine.job import WarmStart, resolve_loss
+from graphembed.engine.job import WarmStart
+from graphembed.engine.loss import resolve_loss
 from graphembed.engine.objectives import SampledSoftmax
 from graphembed.engine.training import fit
 from graphembed.io.interactions import interaction_graph, read_interactions

@@ -8,7 +8,8 @@ import scipy.sparse as sp
 
 from graphembed.embedding import Embedding
 from graphembed.engine import spectral
-from graphembed.engine.training import fit, workers_for
+from graphembed.engine.schedule import workers_for
+from graphembed.engine.training import fit
 from graphembed.io.graphs import read_graph
 from graphembed.recipes.run import Run, keywords_of
 from graphembed.settings import Settings, names_of, split_options

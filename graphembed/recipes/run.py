@@ -9,7 +9,7 @@ import numpy as np
 from graphembed.console import Console
 from graphembed.embedding import Model
 from graphembed.engine.cluster.connection import check_request, connected
-from graphembed.engine.job import resolve_loss
+from graphembed.engine.loss import resolve_loss
 from graphembed.io.output import check_output, keeps_model
 from graphembed.settings import Settings, names_of, split_options
 from walks.keys import Keys

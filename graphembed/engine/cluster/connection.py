@@ -13,7 +13,7 @@ from importlib import metadata
 from typing import Any
 from urllib.parse import urlsplit
 
-from graphembed.engine.job import can_shard
+from graphembed.engine.schedule import can_shard
 from graphembed.extras import require
 from graphembed.settings import Settings
 from walks.errors import InputError
@@ -153,6 +153,8 @@ def _check_versions(ray: Any) -> None:
         try:
             version = ray.get(answer, timeout=0)
         except ray.exceptions.RayError:
+            if node["NodeID"] not in {each["NodeID"] for each in working_nodes(ray)}:
+                continue  # it had died, which Ray takes some seconds to notice
             raise InputError(f"the Ray node {name} ran no task in {PATIENCE} s; restart it, or remove it") from None
         if version != installed():
             raise InputError(f"graphembed is {installed()} here but {version} on {name}; install the same everywhere")

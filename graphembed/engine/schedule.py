@@ -1,0 +1,75 @@
+"""Who trains which pairs: the workers, the shards, and the turns that a chunk takes.
+
+Rows are split into shards. In turn t, input shard a meets context shard a + t, so no row has two owners. A chunk that
+takes every turn trains every pair.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from graphembed.engine.loss import resolve_loss
+from graphembed.engine.objectives import Softmax
+from graphembed.settings import MAX_WORKERS, Settings
+from walks.corpus import Corpus
+from walks.threads import available_cores
+
+# Unless told how many, a run takes no more workers than have this much to do.
+TOKENS_FOR_A_WORKER = 200_000
+# A centre is visited once in each turn, so beyond this many shards an unseeded run shares rows instead.
+MOST_UNSEEDED_SHARDS = 4
+# Threads that share tables larger than this seldom want the same row, and are faster so.
+LARGEST_UNSEEDED_SHARDED_FLOATS = 8_000_000
+# Walks that cross each edge more often than this repeat their pairs, and a sample of the pairs teaches as much.
+ENOUGH_CROSSINGS = 20
+SMALLEST_PAIR_SHARE = 0.25
+FEWEST_SAMPLED_TOKENS = 1_000_000
+
+
+class Schedule(NamedTuple):
+    shards: int = 1
+    turns: int = 1  # that each chunk takes
+
+    @classmethod
+    def of(cls, owners: int, pair_share: float) -> "Schedule":
+        """A shard for each owner. Pairs are sampled by leaving turns out, for which a lone owner needs two shards."""
+        shards = 2 if owners == 1 and pair_share <= 0.5 else owners
+        return cls(shards, math.ceil(shards * pair_share))
+
+    @property
+    def pair_share(self) -> float:
+        return self.turns / self.shards
+
+    def turns_of(self, chunk: int) -> list[int]:
+        """Chunks take the turns in rotation. One that takes all starts on the last one's, whose rows are in cache."""
+        first = chunk * self.turns if self.turns < self.shards else -chunk
+        return [turn % self.shards for turn in range(first, first + self.turns)]
+
+
+def can_shard(settings: Settings) -> bool:
+    """CBOW and the full softmax touch rows of every shard at once."""
+    return not settings.cbow and not isinstance(resolve_loss(settings)[0], Softmax)
+
+
+def workers_for(settings: Settings, tokens: float = np.inf) -> int:
+    return settings.workers or int(max(1, min(available_cores(), MAX_WORKERS, tokens / TOKENS_FOR_A_WORKER)))
+
+
+def least_pair_share(corpus: Corpus, settings: Settings, tokens: float) -> float:
+    if not can_shard(settings):
+        return 1.0
+    enough = max(ENOUGH_CROSSINGS * corpus.distinct_steps, FEWEST_SAMPLED_TOKENS)
+    return settings.pair_share or float(np.clip(enough / tokens, SMALLEST_PAIR_SHARE, 1))
+
+
+def owners_among_threads(settings: Settings, workers: int, rows: int) -> int:
+    """Every worker owns its rows, or else they share all rows without locks."""
+    crowded = workers <= MOST_UNSEEDED_SHARDS and rows * settings.dimensions <= LARGEST_UNSEEDED_SHARDED_FLOATS
+    return workers if can_shard(settings) and (settings.seed is not None or crowded) else 1
+
+
+def owners_among_actors(settings: Settings, layout: list[int]) -> int:
+    """Every core owns its rows, or else the threads of an actor share theirs. `layout` has each actor's cores."""
+    apart = settings.seed is not None or (sum(layout) <= MOST_UNSEEDED_SHARDS and layout[0] == layout[-1])
+    return len(layout) * (min(layout[-1], MAX_WORKERS // len(layout)) if apart else 1)

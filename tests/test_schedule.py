@@ -1,0 +1,40 @@
+import networkx as nx
+import numpy as np
+import pytest
+
+import graphembed as ge
+from graphembed.engine import schedule
+from graphembed.engine.schedule import Schedule, least_pair_share
+from graphembed.settings import Settings
+
+GRAPH = nx.planted_partition_graph(4, 50, 0.2, 0.005, seed=0)
+
+
+@pytest.mark.parametrize("owners", range(1, 17))
+@pytest.mark.parametrize("share", [0.01, 0.25, 0.5, 0.7, 1])
+def test_every_turn_is_taken_equally_often_and_the_share_is_kept(owners, share):
+    plan = Schedule.of(owners, share)
+    taken = [plan.turns_of(chunk) for chunk in range(5, 5 + plan.shards)]
+    assert all(len(set(turns)) == plan.turns for turns in taken)
+    assert np.bincount(np.concatenate(taken)).tolist() == [plan.turns] * plan.shards
+    assert share <= plan.pair_share < share + 1 / plan.shards
+
+
+def test_only_long_runs_of_repeating_walks_are_sampled():
+    walks, text = ge.random_walks(nx.complete_graph(300)), ge.path_walks([["a", "b"]])
+    edges = 300 * 299
+    shares = [least_pair_share(walks, Settings(), crossings * edges) for crossings in (10, 20, 40, 1000)]
+    assert shares == [1, 1, 0.5, 0.25]
+    assert least_pair_share(ge.random_walks(GRAPH), Settings(), 1e6) == 1
+    assert least_pair_share(text, Settings(), 1e12) == 1
+    assert least_pair_share(walks, Settings(pair_share=1), 1e12) == 1
+    assert least_pair_share(walks, Settings(cbow=True), 1e12) == 1
+
+
+@pytest.mark.parametrize("workers, seed, share", [(1, 0, 0.5), (2, 0, 0.5), (8, 0, 0.25), (8, None, 0.5)])
+def test_a_sample_of_the_pairs_finds_the_communities(workers, seed, share, monkeypatch, capsys):
+    monkeypatch.setattr(schedule, "FEWEST_SAMPLED_TOKENS", 0)
+    options = {"num_walks": 15, "dimensions": 16, "refine": False, "verbose": True}
+    model = ge.embed_nodes(GRAPH, workers=workers, seed=seed, **options)
+    assert model.report["pair_share"] == share and f"{share:.0%} of their pairs" in capsys.readouterr().err
+    assert np.mean([model.similar(node, 1)[0][0] // 50 == node // 50 for node in GRAPH]) > 0.97
