@@ -12,10 +12,11 @@ from walks.errors import InputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 TYPED_SUFFIXES = (*PARQUET_SUFFIXES, ".arrow", ".feather")
+HUGGING_FACE = "train_test_split"  # a method that marks its Dataset
 
 
 def is_frame(data: object) -> bool:
-    return any(hasattr(type(data), name) for name in ("__arrow_c_stream__", "columns"))
+    return any(hasattr(type(data), name) for name in ("__arrow_c_stream__", "columns", HUGGING_FACE))
 
 
 def read_typed(path: Source) -> pa.Table:
@@ -42,7 +43,8 @@ def frame_columns(data: Any) -> tuple[list[pa.ChunkedArray], list[str] | None]:
         names, columns = list(data.columns), [data.iloc[:, at] for at in range(data.shape[1])]
         names = None if names == list(range(len(names))) else names
     elif is_frame(data):
-        table = pa.table(data.collect() if hasattr(data, "collect") else data)
+        data = data.collect() if hasattr(data, "collect") else data  # a lazy Polars frame
+        table = pa.table(data.with_format("arrow")[:] if hasattr(data, HUGGING_FACE) else data)
         names, columns = table.column_names, table.columns
     elif isinstance(data, Mapping) and all(hasattr(column, "__len__") for column in data.values()):
         names, columns = list(data), list(data.values())

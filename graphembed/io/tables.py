@@ -115,7 +115,9 @@ class Table:
         if len(free) < len(missing):
             wanted = " and ".join(role.name for role in roles)
             hint = "; if its cells are not split as they should be, pass --delimiter" * (self.layout is not None)
-            raise InputError(f"{self.name} needs a column each for {wanted}, but has {len(self.columns)}{hint}")
+            others = " and ".join(name for at, name in self.roles.items() if at not in found.values())
+            has = f"{len(found) + len(free)} beside the {others}" if others else len(self.columns)
+            raise InputError(f"{self.name} needs a column each for {wanted}, but has {has}{hint}")
         if missing and self.names and len(free) > len(missing) + (0 if found else spare):
             options = " and ".join(f"--{role.name}" for role in missing)
             raise InputError(f"{self.name}: choose columns with {options}; {self.listing()}")
