@@ -149,6 +149,7 @@ def test_keys_are_spelled_as_given(read, text, keys):
         ("a b abc\na c 1\n", "line 1: the weight 'abc'"),
         ("a b 1\nb c 1e39\n", "line 2: .*rescale"),
         ("a b 1\nb c 1e-50\n", "line 2: .*rescale"),
+        ("from,weight\na,1\n", "but has 1 beside the weight"),
         ("time,flies\n" + "a,b\n" * 300 + "b,time\n", "--header or --no-header"),
         ("a b 0\n", "no edges of weight above 0"),
         ("a,b,1\nb,c,\nc,d,2\n", r"line 2: the weight \(empty\)"),
@@ -239,6 +240,8 @@ def test_weight_zero_keeps_the_nodes_and_drops_the_edge(read):
     [
         ("# Directed graph: x\n# FromNodeId\tToNodeId\n2\t1\n", True, {("2", "1"): 1}),
         ("# Undirected graph: x\n2\t1\n", False, {("1", "2"): 1}),
+        ("# directed: false\n2\t1\n", False, {("1", "2"): 1}),
+        ("Source,Target,Type,Weight\nb,a,Directed,1\nb,b,Undirected,3\n", True, {("b", "a"): 1, ("b", "b"): 3}),
         ("% asym posweighted\n% 1 2 2\n2 1  1.5\n", True, {("2", "1"): 1.5}),
         ("% sym positive\n2 1 3 1700000000\n", False, {("1", "2"): 3}),
         ("% bip unweighted\n1 1 1 1700000000\n", False, {("left:1", "right:1"): 1}),
@@ -291,3 +294,7 @@ def test_rows_and_line_numbers_do_not_depend_on_blocks(read, monkeypatch, length
     assert edges(read(text)) == {(f"k{i}", f"z{i}"): i + 1 for i in range(40)}
     with pytest.raises(InputError, match=f"line {len(text.splitlines()) + 1}: the weight '-1'"):
         read(text + "k,z,-1,x\n")
+    for row in range(1, 40, 5):  # those whose note may run on into the next block
+        line = text[: text.index(f"k{row},")].count("\n") + 1
+        with pytest.raises(InputError, match=f"line {line}: the weight '-1'"):
+            read(text.replace(f"z{row},{row + 1},", f"z{row},-1,"))

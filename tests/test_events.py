@@ -101,6 +101,7 @@ def test_users_never_share_a_session(read):
 def test_brief_clicks_can_be_dropped(read):
     rows = ["s,0,a,click", "s,20,a,click", "s,40,b,click", "s,45,a,click", "s,90,c,book", "s,91,d,click"]
     assert read("session,time,item,event", *rows, min_dwell=30) == ["a $c", "d"]
+    assert read("session,time,item", "s,0,a", "s,40,b", "t,41,c", min_dwell=30) == ["a b", "c"]
 
 
 def test_columns_and_events_can_be_named(read):

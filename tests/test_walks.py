@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import chisquare
 
 import graphembed as ge
+from walks import paths, random_walks
 from walks.paths import LONGEST_PART, Paths
 from walks.random_walks import NeighbourSamples
 from walks.randomness import alias_table
@@ -57,6 +58,19 @@ def test_step_chances_against_a_plain_version(p, q, weighted, extend, directed):
     firsts = offsets[:-1][(np.diff(offsets) > 1) & (rows[offsets[:-1]] == (hub := (weights > 0).sum(1).argmax()))]
     counts, edges = np.bincount(rows[firsts + 1], minlength=size), weights[hub] > 0
     assert chisquare(counts[edges], counts.sum() * weights[hub, edges] / weights[hub].sum()).pvalue > 1e-5
+
+
+def test_a_weight_equal_to_its_nodes_mean_is_tight():
+    edges = [("t", "v", 2), ("v", "near", 1), ("t", "near", 1), ("v", "far", 2), ("v", "other", 3)]
+    for q, expected in ((4, {"near": 1, "far": 0.5, "other": 0.75}), (0.5, {"near": 1, "far": 4, "other": 6})):
+        corpus = ge.random_walks(edges, p=1e9, q=q, extend=True, walk_length=3, num_walks=6000, seed=0)
+        chances = {key: mass / sum(expected.values()) for key, mass in expected.items()}
+        assert shares_after(corpus, "t", "v") == pytest.approx(chances, abs=0.03)
+
+
+def test_counts_from_a_pilot_stand_for_every_walk(monkeypatch):
+    monkeypatch.setattr(random_walks, "PILOT_TOKENS", 100)
+    assert ge.random_walks(nx.cycle_graph(5), walk_length=10, num_walks=8).counts().sum() == 5 * 10 * 8
 
 
 def test_distance_one_on_a_directed_graph_is_the_edge_from_the_previous_node():
@@ -147,7 +161,9 @@ def test_a_long_path_is_served_whole_in_parts_and_weights_count():
     assert corpus.counts() == pytest.approx(np.bincount([0, 1, 0, 1, *rows]) * len(rows) / (len(rows) + 4))
 
 
-def test_the_union_of_paths_is_a_weighted_graph():
+@pytest.mark.parametrize("block", [2, 100])
+def test_the_union_of_paths_is_a_weighted_graph(block, monkeypatch):
+    monkeypatch.setattr(paths, "COUNTING_BLOCK", block)
     graph = ge.path_walks(iter([list("abc"), [], list("ba"), ["d"]])).to_graph()
     assert graph.to_scipy().toarray().tolist() == [[0, 2, 0, 0], [2, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 0]]
     with pytest.raises(ge.InputError, match="split it"):

@@ -88,12 +88,13 @@ def sketch_edges(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
 
 @inlined
 def bias(edges: Edges, rule: Rule, previous: int, node: int, edge: int, step: int) -> float:
-    """The factor on an edge's weight. Except on the way back, it is at most max(1, 1 / q)."""
+    """The factor on an edge's weight. Except on the way back, it is at most max(1, 1 / q).
+
+    Only a metapath is asked about the first step, which has no previous node.
+    """
     candidate = edges.indices[edge]
     if len(rule.pattern):
         return 1.0 * (rule.kinds[candidate] == rule.pattern[step % len(rule.pattern)])
-    if step == 1:
-        return 1.0
     if candidate == previous:
         return rule.back
     link = weight_between(edges, previous, candidate)
