@@ -56,9 +56,6 @@ class Embedding:
     def __contains__(self, key: Hashable) -> bool:
         return key in self.keys
 
-    def __getitem__(self, key: Any) -> np.ndarray:
-        return self.vector(key)
-
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.vectors, dtype, copy=copy)
 
@@ -77,9 +74,11 @@ class Embedding:
 
     def vector(self, key: Any, *, kind: str | None = None) -> np.ndarray:
         """A copy of the key's vector, or a matrix for a list or an array of keys. A tuple is one key."""
-        if isinstance(key, Hashable):
+        if key.__hash__ is not None:  # quicker than asking Hashable
             return peek(self, "vectors")[self.keys.row(key, kind)].copy()
         return peek(self, "vectors")[self.keys.rows(key, kind)]
+
+    __getitem__ = vector
 
     def similar(
         self,
@@ -98,8 +97,8 @@ class Embedding:
         """
         if not isinstance(key, Hashable):
             raise InputError("similar takes one key: add up several with positive=, or ask each with similar_batch")
-        added = ([] if key is None else [key]) + _listed(positive)
-        rows = [self._ranking_row(each, kind) for each in added + _listed(negative)]
+        added = ([] if key is None else [key]) + as_list(positive)
+        rows = [self._ranking_row(each, kind) for each in added + as_list(negative)]
         if not rows:
             raise InputError("similar needs a key")
         weights = self._inverse_norms.take(rows)
@@ -122,7 +121,7 @@ class Embedding:
         self, keys: Iterable[Hashable], k: int = NEIGHBOURS, *, kind: str | None = None, among: Any = None
     ) -> list[Ranking]:
         """`similar` for each key, in one pass over the vectors."""
-        rows = np.array([self._ranking_row(key, kind) for key in _listed(keys)], int)
+        rows = np.array([self._ranking_row(key, kind) for key in as_list(keys)], int)
         return self._rankings(*self._neighbours(rows, k, kind, among))
 
     def all_neighbours(
@@ -234,7 +233,7 @@ class Embedding:
             return allowed
         if isinstance(among, np.ndarray) and among.dtype == bool:
             return allowed & among
-        return allowed & (np.bincount(self.keys.rows(_listed(among), kind), minlength=len(self)) > 0)
+        return allowed & (np.bincount(self.keys.rows(as_list(among), kind), minlength=len(self)) > 0)
 
     def _nearest(self, query: np.ndarray, k: int, allowed: np.ndarray) -> Ranking:
         if not (length := math.sqrt(query.dot(query))):
@@ -265,6 +264,6 @@ class Embedding:
         return [list(islice(entries, count)) for count in found.sum(axis=1).tolist()]
 
 
-def _listed(keys: Iterable[Hashable]) -> list[Hashable]:
+def as_list(keys: Iterable[Hashable]) -> list[Hashable]:
     """One text or number stands for a list of one, and not for its letters."""
     return [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)

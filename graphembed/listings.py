@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphembed.embedding import Embedding, _listed
+from graphembed.embedding import Embedding, as_list
 from graphembed.ranking import NEIGHBOURS, Ranking
 from graphembed.search import units
 from walks.errors import InputError, check_number
@@ -48,8 +48,8 @@ class Listings(Embedding):
         Clicks and skips that have no vector are passed over. Such candidates come last, with a score of -inf.
         """
         check_number("skip_weight", skip_weight, 0)
-        candidates = list(dict.fromkeys(_listed(candidates)))
-        clicked, skipped, rows = (self._rows_with_vectors(_listed(keys)) for keys in (clicks, skips, candidates))
+        candidates = list(dict.fromkeys(as_list(candidates)))
+        clicked, skipped, rows = (self._rows_with_vectors(as_list(keys)) for keys in (clicks, skips, candidates))
         signals = [(1, clicked[clicked >= 0]), (-skip_weight, skipped[skipped >= 0])]
         tastes = [weight * self._units(known).mean(axis=0) for weight, known in signals if len(known)]
         if not tastes:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from graphembed.embedding import RESULTS_AT_ONCE, Embedding, _listed
+from graphembed.embedding import RESULTS_AT_ONCE, Embedding, as_list
 from graphembed.ranking import NEIGHBOURS, Ranking
 from graphembed.search import top_for_one, top_k, units
 from walks.errors import InputError, UnknownKeyError
@@ -47,7 +47,7 @@ class Recommender(Embedding):
         self, users: Iterable[Hashable], k: int = NEIGHBOURS, *, allow: Items = None, deny: Items = None
     ) -> list[Ranking]:
         """`recommend` for each user, in one pass over the items."""
-        rows = np.array([self.user_row(user) for user in _listed(users)], int)
+        rows = np.array([self.user_row(user) for user in as_list(users)], int)
         return self._rankings(*self.top_items(rows, self._width(k), allow=allow, deny=deny))
 
     def recommend_all(
@@ -130,7 +130,7 @@ class Recommender(Embedding):
         return self.items_of(self.user_row(user)) if basket is None else np.unique(self._known_items(basket))
 
     def _known_items(self, items: Iterable[Hashable]) -> np.ndarray:
-        rows = self.keys.rows(_listed(items), "item")
+        rows = self.keys.rows(as_list(items), "item")
         if not len(rows):
             raise InputError("the basket is empty")
         if len(untrained := rows[self._item_places[rows] < 0]):
@@ -140,7 +140,7 @@ class Recommender(Embedding):
     def _offered(self, allow: Items, deny: Items) -> np.ndarray:
         def among(items: Iterable[Hashable]) -> np.ndarray:
             listed = np.zeros(len(self) + 1, bool)  # the last is for items that the model lacks
-            listed[self.keys.find_text(_listed(items), "item")] = True
+            listed[self.keys.find_text(as_list(items), "item")] = True
             return listed[self._item_rows]
 
         offered = np.ones(len(self._item_rows), bool) if allow is None else among(allow)

@@ -7,9 +7,10 @@ import numpy as np
 
 from walks.threads import available_cores, thread_map
 
-QUERY_BLOCK, TILE_ROWS, TILE_SCORES = 512, 16_384, 2**19  # 2 MB of scores for each thread, which stay in the cache
+QUERY_BLOCK, TILE_ROWS, TILE_SCORES = 512, 16_384, 2**19  # 2 MB of scores stay in the cache; a large k takes more
 SPARSE = 4  # rows are copied out of a table only where fewer than one in this many is wanted
-GROUP = 16  # scores are passed over in groups of this many, by their maximum
+GROUP = 16  # scores are passed over by their maximum, in groups of up to this many
+SPARE_GROUPS = 4  # with this many groups for each result, the k-th greatest maximum is near the k-th greatest score
 
 
 def top_for_one(
@@ -119,10 +120,11 @@ def _search(
 ) -> _Hits:
     """Only scores that reach a query's floor, just above the k-th best so far, are kept. Soon these are few."""
     count, wanted = len(queries), k * len(queries)
-    groups = min(max(min(TILE_SCORES // count, TILE_ROWS) // GROUP, k), -(-len(candidates) // GROUP))
-    width, floors = GROUP * groups, np.full(count, np.finfo(np.float32).min)
-    scores = np.empty((width, count), np.float32)
-    grouped = scores.reshape(GROUP, -1)
+    width = min(max(TILE_SCORES // count, GROUP * SPARE_GROUPS * k), max(TILE_ROWS, 2 * k), len(candidates))
+    size = min(max(width // (SPARE_GROUPS * k), 1), GROUP)
+    groups = -(-width // size)
+    scores, floors = np.empty((size * groups, count), np.float32), np.full(count, np.finfo(np.float32).min)
+    grouped = scores.reshape(size, -1)
     hits: list[_Hits] = []
     for start in range(0, len(candidates), width):
         rows = candidates[start : start + width]
@@ -159,8 +161,9 @@ def _best(hits: list[_Hits], k: int) -> _Hits:
     queries, places, scores = map(np.concatenate, zip(*hits, strict=True))
     order = np.argsort(-scores)
     order = order[queries[order].argsort(kind="stable")]
-    if not np.diff(scores[order]).all():  # of equal scores the earlier wins, which takes a slower sort
-        order = np.lexsort((places, -scores, queries))
+    equal = np.flatnonzero(np.diff(scores[order]) == 0)
+    tied = order[at := np.union1d(equal, equal + 1)]  # only these need the slower sort that puts the earlier first
+    order[at] = tied[np.lexsort((places[tied], -scores[tied], queries[tied]))]
     order = order[places_in_runs(queries[order]) < k]
     return _Hits(queries[order], places[order], scores[order])
 
