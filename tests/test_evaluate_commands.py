@@ -117,7 +117,9 @@ def test_tune_tells_a_gain_from_noise(monkeypatch, labelled, signal):
         return ge.Embedding(graph.keys, vectors.astype(np.float32), trained=np.ones(400, bool))
 
     monkeypatch.setattr(ge, "embed_nodes", embed, raising=False)
-    graph = nx.planted_partition_graph(4, 100, 0.1, 0.002, seed=0)
+    # NetworkX's own generator gives another graph under other versions.
+    chances = np.kron(np.eye(4), np.ones((100, 100))) * 0.098 + 0.002
+    graph = nx.Graph(np.triu(np.random.default_rng(0).random((400, 400)) < chances, 1))
     _, report = tuning.tune(graph, labels={n: n // 100 for n in graph} if labelled else None, p=1, window_size=5)
     assert report["within_noise"] == (signal == 0)
     assert report["best"]["q"] == 2 or not signal

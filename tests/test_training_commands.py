@@ -52,7 +52,7 @@ def test_the_summary_says_how_the_input_was_read_and_update_extends_it():
         in run("nodes", "edges.txt", "-o", "a.arrow").stderr
     )
     Path("more.txt").write_text("c d\n")
-    assert "1 new keys" in run("update", "a.arrow", "more.txt", "-o", "b.arrow", "--freeze").stderr
+    assert "1 new key;" in run("update", "a.arrow", "more.txt", "-o", "b.arrow", "--freeze").stderr
     assert list(ge.load("b.arrow").keys) == list("abcd")
 
 
@@ -98,6 +98,7 @@ def test_walks_are_the_same_on_any_number_of_threads():
         ("a b\n", "nodes in.csv -o out.npz --task todense", "nothing needs converting"),
         ("a b\n", "nodes in.csv -o out.emb --extend --gamma 1", "--gamma 1.0 is not supported"),
         ("wer,wen\na,b\nb,c\n", "nodes in.csv -o out.emb", "--header or --no-header"),
+        ("a b\n", "sessions in.csv -o out.emb --region city", "with --regions"),
         ("a b\n", "nodes in.csv -o missing/out.emb", "does not exist"),
         ("a b\n", "nodes in.csv -o in.csv", "also an input"),
         ("a b\n", "nodes absent.csv -o out.emb", "absent.csv"),

@@ -101,6 +101,7 @@ def test_what_an_update_cannot_do_is_refused(tmp_path):
     for model, data, options, message in [
         (tmp_path / "old.emb", [(0, 99)], {}, "arrow model"),
         (old, [(0, 99)], {"dimensions": 3}, "keeps the model's dimensions"),
+        (old, [(0, 99)], {"min_count": 3}, "--min-count does not apply to a model of nodes"),
         (old, [(0, 1)], {}, "already has"),
         (old, [(0, 99, 2.5)], {}, "no weights"),
         (tmp_path / "old.arrow", [(0, 99)], {"output": tmp_path / "old.arrow"}, "also an input"),

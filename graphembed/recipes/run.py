@@ -12,6 +12,7 @@ from graphembed.engine.cluster.connection import check_request, connected
 from graphembed.engine.loss import resolve_loss
 from graphembed.io.output import check_output, keeps_model
 from graphembed.settings import Settings, names_of, split_options
+from walks.graph import counted
 from walks.keys import Keys
 
 
@@ -57,7 +58,9 @@ class Run:
         model.settings = model.settings | settings
         model.vectors[~model.trained] = 0  # type: ignore[operator]  # how vector files mark them
         if untrained := len(model) - np.count_nonzero(model.trained):  # type: ignore[arg-type]
-            self.console.say(f"{untrained:,} keys were in no pair; they have zero vectors and appear in no ranking")
+            self.console.say(
+                f"{counted(untrained, 'key')} stood in no pair; those have zero vectors and appear in no ranking"
+            )
         if self.output is not None:
             model.save(self.output, self.replace_spaces)
             note = "" if keeps_model(self.output) else " (vectors only: `update` and `recommend` need an .arrow file)"

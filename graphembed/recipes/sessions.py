@@ -18,6 +18,7 @@ from graphembed.io.sessions import Sessions
 from graphembed.listings import Listings, joined_keys, with_listings
 from graphembed.recipes.run import Run, keywords_of
 from graphembed.settings import names_of
+from walks.errors import InputError
 from walks.paths import Paths
 
 RATE, SAMPLED_SOFTMAX_RATE = 0.025, 0.005
@@ -46,6 +47,8 @@ def embed_sessions(log: Any, *, regions: Any = None, region: str | int | None = 
 
 
 def read_regions(regions: Any, column: str | int | None, log_options: dict[str, Any]) -> ListingTable | None:
+    if regions is None and column is not None:
+        raise InputError("--region names a column of the listings file; give that file with --regions")
     return None if regions is None else read_listings(regions, item=log_options.get("item"), region=column)
 
 

@@ -10,6 +10,7 @@ from graphembed.recipes.run import Run
 from graphembed.recipes.update import items, nodes, sessions, words
 from graphembed.settings import Settings, names_of
 from walks.errors import InputError
+from walks.graph import counted
 
 # These shape the space, so an update takes them from the model.
 FIXED = ("dimensions", "loss", "temperature", "cbow", "noise_exponent")
@@ -27,6 +28,9 @@ def update(model: Any, data: Any, *, freeze: bool = False, **options: Any) -> An
         raise InputError("update needs an .arrow model that nodes, words, items or sessions wrote")
     if fixed := [name for name in FIXED if options.get(name) is not None]:
         raise InputError(f"an update keeps the model's {fixed[0]}; to change it, train anew")
+    foreign = set().union(*(_option_names(kind) for kind in RECIPES)) - _option_names(recipe)
+    if stray := sorted(name for name in foreign if options.get(name) is not None):
+        raise InputError(f"--{stray[0].replace('_', '-')} does not apply to a model of {recipe}")
     defaults = {name: old.settings.get(name) for name in names_of(Settings) if name != "seed"}
     inputs = [model, data, options.get("attributes"), options.get("regions")]
     run = Run(
@@ -41,5 +45,11 @@ def update(model: Any, data: Any, *, freeze: bool = False, **options: Any) -> An
     kept = np.flatnonzero(old.trained & ~moved[: len(old)])
     for table in ("vectors", "input_vectors", "context_vectors"):
         getattr(new, table)[kept] = getattr(old, table)[kept]
-    run.console.say(f"{len(new) - len(old):,} new keys; {len(kept):,} of {len(old):,} old vectors are unchanged")
+    run.console.say(
+        f"{counted(len(new) - len(old), 'new key')}; {len(kept):,} of {len(old):,} old vectors are unchanged"
+    )
     return run.finish(new, **old.settings)
+
+
+def _option_names(recipe: str) -> set[str]:
+    return {name for group in RECIPES[recipe].OPTIONS for name in group}
