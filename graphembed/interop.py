@@ -19,7 +19,9 @@ def to_torch(keys: Keys, vectors: np.ndarray, freeze: bool) -> tuple[Any, dict[A
 
 def to_gensim(keys: Keys, vectors: np.ndarray, counts: np.ndarray | None) -> Any:
     result = require("gensim.models", "gensim").KeyedVectors(vectors.shape[1])
-    result.add_vectors(distinct_names(keys).to_pylist(), vectors)  # as text: gensim reads an integer as a row number
+    result.vectors = np.array(vectors, np.float32)  # add_vectors would copy them twice, and look up every key
+    result.index_to_key = distinct_names(keys).to_pylist()  # as text: gensim reads an integer as a row number
+    result.key_to_index = {name: row for row, name in enumerate(result.index_to_key)}
     if counts is not None:
         result.expandos["count"] = np.array(counts)
     return result
