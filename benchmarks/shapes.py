@@ -16,7 +16,6 @@ from walks.paths import Paths
 HEADER = ["gensim s", "ours s", "times as fast", "gensim: nearest key in own group", "ours"]
 USUAL = {"dimensions": 128, "window_size": 10, "negative": 5, "epochs": 1}
 SEED, SCORED_KEYS = 0, 1000
-SHORT_RUN = 1.0  # seconds; a shorter run is repeated, since the first may have loaded a kernel
 
 
 def run(bench):
@@ -105,12 +104,10 @@ def ours(bench, corpus, group_of, options):
         # A seed gives the very walks that gensim has, but would keep CBOW and the full softmax to one thread.
         seed = None if options.get("cbow") or options.get("loss") == "softmax" else SEED
         train = partial(ge.embed_nodes, corpus.graph, refine=False, seed=seed, **asdict(corpus.options))
-    for _ in range(2):
+    for _ in range(2):  # the first run may compile or load a kernel
         start = time.perf_counter()
         model = train(**options)
-        if (seconds := time.perf_counter() - start) > SHORT_RUN:
-            break
-    return seconds, score(model, group_of)
+    return time.perf_counter() - start, score(model, group_of)
 
 
 def gensim(bench, corpus, group_of, options, **its_own):
