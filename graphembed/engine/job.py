@@ -31,7 +31,7 @@ LARGEST_CHUNK_WORK = 1e9
 NOISE_REUSE = 2
 SOFTMAX_NOISE_REUSE = 4
 # CBOW has one context, but shares its negatives in a tile: it meets as many as a centre with this many.
-CBOW_CONTEXTS = 5
+CBOW_CONTEXTS = 3
 FAINT_GRADIENT = 0.3
 
 
