@@ -7,7 +7,7 @@ import sys
 import textwrap
 import time
 import venv
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 PEERS = {
@@ -34,6 +34,7 @@ class Bench:
     workers: int
     seeds: int = 3
     scale: float = 1.0  # shrinks generated inputs, for a quick look
+    lines: list[str] = field(default_factory=list)  # printed so far
 
     def python(self, peer=None):
         """This interpreter, or that of the peer's own environment, which is made on first use."""
@@ -70,6 +71,10 @@ class Bench:
 
     def table(self, title, header, rows):
         """Print a Markdown table. Rows may come from a generator, and are printed as they come."""
-        print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+        self.say(f"\n**{title}**\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
         for row in rows:
-            print(f"| {' | '.join(map(str, row))} |", flush=True)
+            self.say(f"| {' | '.join(map(str, row))} |")
+
+    def say(self, line):
+        self.lines.append(line)
+        print(line, flush=True)

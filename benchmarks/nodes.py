@@ -1,11 +1,12 @@
-"""Node vectors: speed beside gensim and fastnode2vec, memory, threads and start-up."""
+"""Node vectors: speed beside gensim and fastnode2vec, memory and start-up."""
 
 import os
 import tempfile
 from statistics import geometric_mean, median
 from unittest.mock import patch
 
-from graphs import EDGES, LABELS, f1, gensim, ours, shown
+from graphs import EDGES, LABELS, f1, gensim, median_run, score, shown
+from page import CHARTED
 
 TIMED = ["blogcatalog", "ppi", "pubmed", "github_musae", "gowalla_friends"]
 FASTNODE2VEC = """
@@ -19,22 +20,13 @@ report()
 
 
 def run(bench):
-    bench.table("Start-up", ["what", "s"], start_up(bench))
-    header = [
-        "graph",
-        "gensim s",
-        "ours s",
-        "ratio",
-        "no seed s",
-        "ratio",
-        "gensim F1",
-        "our F1",
-        "MB over tables + graph",
-    ]
-    bench.table("Training on the same walks", header, training(bench))
-    bench.table("Other widths, ppi", ["dimensions", "gensim s", "ours s", "ratio"], widths(bench))
+    start = list(start_up(bench))  # which also compiles
+    header = ["graph", "gensim s", "ours s", "share of pairs", "times as fast", "times as fast, every pair"]
+    header += ["gensim's score", "ours", "ours, every pair", "MB over tables + graph"]
+    bench.table(CHARTED, header, training(bench))
+    bench.table("Other widths, ppi", ["dimensions", "gensim s", "ours s", "times as fast"], widths(bench))
     bench.table("The whole command, blogcatalog, p = q = 0.25", ["tool", "s", "F1"], whole_command(bench))
-    bench.table("Seeded runs by workers, blogcatalog", ["workers", "CPU s", "F1"], threads(bench))
+    bench.table("Start-up", ["what", "s"], start)
 
 
 def training(bench):
@@ -42,27 +34,25 @@ def training(bench):
     for name in TIMED:
         walks = 10 if name in LABELS else max(1, round(10 * bench.scale))
         peer = gensim(bench, name, 1, num_walks=walks)
-        runs = [
-            [ours(bench, name, seed, num_walks=walks) for _ in range(3 if name in LABELS else 1)] for seed in (1, None)
-        ]
-        seconds = [median(run["seconds"] for run in same) for same in runs]
-        ratios.append([peer["seconds"] / each for each in seconds])
-        first = runs[0][0]
+        usual, whole = (median_run(bench, name, 1, num_walks=walks, pair_share=share) for share in (None, 1))
+        ratios.append([peer["seconds"] / run["seconds"] for run in (usual, whole)])
         yield [
             name if walks == 10 else f"{name}, {walks} walks",
             f"{peer['seconds']:.1f}",
-            *(cell for each in seconds for cell in (f"{each:.2f}", f"{peer['seconds'] / each:.1f}")),
-            *(shown(f1(bench, name, run["out"])) if name in LABELS else "" for run in (peer, first)),
-            f"{first['peak_mb'] - first['held_mb']:.0f}",
+            f"{usual['seconds']:.2f}",
+            f"{usual['pair_share']:g}",
+            *(f"{ratio:.1f}" for ratio in ratios[-1]),
+            *(score(bench, name, run["out"]) for run in (peer, usual, whole)),
+            f"{usual['peak_mb'] - usual['held_mb']:.0f}",
         ]
-    seeded, unseeded = (f"{geometric_mean(column):.1f}" for column in zip(*ratios, strict=True))
-    yield "geometric mean", "", "", seeded, "", unseeded, "", "", ""
+    means = (f"{geometric_mean(column):.1f}" for column in zip(*ratios, strict=True))
+    yield "geometric mean", "", "", "", *means, "", "", "", ""
 
 
 def widths(bench):
     for dimensions in (64, 100, 128, 300):
         peer = gensim(bench, "ppi", 9, dimensions)["seconds"]
-        seconds = median(ours(bench, "ppi", 9, dimensions=dimensions)["seconds"] for _ in range(3))
+        seconds = median_run(bench, "ppi", 9, dimensions=dimensions)["seconds"]
         yield dimensions, f"{peer:.1f}", f"{seconds:.2f}", f"{peer / seconds:.1f}"
 
 
@@ -74,12 +64,6 @@ def whole_command(bench):
     for flag in ("--no-refine", "--refine"):
         seconds = median(bench.graphembed(*command, flag)[0] for _ in range(3))
         yield f"graphembed {flag}", f"{seconds:.2f}", shown(f1(bench, "blogcatalog", out))
-
-
-def threads(bench):
-    for workers in (1, 2, 8, 16):
-        run = ours(bench, "blogcatalog", 9, workers)
-        yield workers, f"{run['cpu']:.1f}", shown(f1(bench, "blogcatalog", run["out"]))
 
 
 def start_up(bench):

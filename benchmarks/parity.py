@@ -12,7 +12,7 @@ def run(bench):
 def row(bench, name):
     scores = []
     for seed in range(bench.seeds):
-        trained = bench.work / f"{name}-gensim-{seed}.emb"  # the speed suite may have left it
+        trained = bench.work / f"{name}-gensim-{seed}.emb"  # from an earlier run, on the same walks
         theirs = trained if trained.exists() else gensim(bench, name, seed)["out"]
         scores.append([f1(bench, name, vectors) for vectors in (theirs, ours(bench, name, seed)["out"])])
     theirs, mine = np.mean(scores, axis=0)

@@ -5,22 +5,28 @@ import importlib
 from pathlib import Path
 
 from harness import Bench
+from page import draw_chart, write_tables
 
 from walks.threads import available_cores
 
-SUITES = ["nodes", "parity", "walking", "quality", "sessions", "words", "items"]
-SUITES += ["files", "vectors", "updates", "size", "cluster"]
+SUITES = ["nodes", "kernel", "threads", "walking", "shapes", "parity", "quality", "words", "items", "sessions"]
+SUITES += ["updates", "size", "offsets", "cluster", "files", "vectors", "calls", "queries", "protocols"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=SUITES, help=f"some of: {' '.join(SUITES)}")
     parser.add_argument("--data", type=Path, required=True, help="the folder that datasets/README.md describes")
     parser.add_argument("--work", type=Path, default=Path(".benchmarks"), help="for environments and outputs")
+    parser.add_argument("--write", type=Path, metavar="DOCS", help="put the tables and the chart in this folder's page")
     parser.add_argument("--workers", type=int, default=available_cores())
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1.0, help="shrink the largest inputs by this factor")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
-    bench = Bench(options.data.resolve(), options.work.resolve(), options.workers, options.seeds, options.scale)
     for suite in options.suites:
+        bench = Bench(options.data.resolve(), options.work.resolve(), options.workers, options.seeds, options.scale)
         importlib.import_module(suite).run(bench)
+        if options.write:
+            write_tables(options.write, suite, "\n".join(bench.lines) + "\n")
+            if suite == "nodes":
+                draw_chart(options.write)

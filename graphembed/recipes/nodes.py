@@ -1,5 +1,6 @@
 """Node vectors: random walks, skip-gram, then spectral propagation."""
 
+from copy import copy
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -49,13 +50,14 @@ def embed_nodes(graph: Any, *, refine: bool = True, **options: Any) -> Embedding
         run.check_keys(graph.keys)
         if not len(graph.indices):
             raise InputError("the graph has no edges to walk along")
+        links = as_links(graph)  # now, so that a want of memory costs no training
         walking, settings = _fitted_to(graph, run)
         corpus = RandomWalks(graph, walking, settings.seed)
         model = fit(corpus, replace(settings, **_for_dead_ends(corpus) | run.given) if graph.directed else settings)
         spectral.merge_tables(model)
         if refine:
             refine_vectors(model.vectors, graph, settings)
-    model.columns["links"] = as_links(graph)
+    model.columns["links"] = links
     return run.finish(model, recipe="nodes", refine=bool(refine), directed=graph.directed, **asdict(walking))
 
 
@@ -80,7 +82,8 @@ def _fitted_to(graph: Graph, run: Run) -> tuple[WalkOptions, Settings]:
 
 def _for_dead_ends(corpus: RandomWalks) -> dict[str, Any]:
     """Where walks end early, epochs make up the lost steps, and nothing is thinned: a short walk has few pairs."""
-    probe = RandomWalks(corpus.graph, WalkOptions(walk_length=corpus.options.walk_length), 0)  # the same on every run
+    probe = copy(corpus)
+    probe.seed = 0  # the same on every run
     lengths = np.diff(probe.take(probe.shuffled(0, min(probe.parts, PROBED_WALKS))).offsets)
     epochs = min(MOST_EPOCHS, round(corpus.options.walk_length / np.median(np.append(lengths[lengths > 1], 2))))
     return {"epochs": epochs, "sample": 0} if epochs > 1 else {}
