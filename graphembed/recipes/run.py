@@ -57,7 +57,7 @@ class Run:
     def finish(self, model: Model, **settings: Any) -> Model:
         model.settings = model.settings | settings
         model.vectors[~model.trained] = 0  # type: ignore[operator]  # how vector files mark them
-        if untrained := len(model) - np.count_nonzero(model.trained):  # type: ignore[arg-type]
+        if untrained := len(model) - int(np.count_nonzero(model.trained)):  # type: ignore[arg-type]
             self.console.say(
                 f"{counted(untrained, 'key')} stood in no pair; those have zero vectors and appear in no ranking"
             )
