@@ -96,3 +96,8 @@ def test_keys_keep_their_type_through_a_file(tmp_path):
     ge.embed_nodes(graph, dimensions=5, output=tmp_path / "grid.arrow")
     loaded = ge.load(tmp_path / "grid.arrow")
     assert list(loaded.keys) == list(graph) and loaded.input_vectors.shape == (9, 5)
+
+
+def test_a_few_short_walks_are_enough_to_order_a_path():
+    model = ge.embed_nodes(nx.path_graph(2000), num_walks=2, walk_length=20, window_size=10, refine=False, seed=0)
+    assert np.mean([abs(model.similar(node, 1)[0][0] - node) <= 3 for node in range(0, 2000, 10)]) > 0.9

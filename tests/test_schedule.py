@@ -26,6 +26,7 @@ def test_only_long_runs_of_repeating_walks_are_sampled():
     shares = [least_pair_share(walks, Settings(), crossings * edges) for crossings in (10, 20, 40, 1000)]
     assert shares == [1, 1, 0.5, 0.25]
     assert least_pair_share(ge.random_walks(GRAPH), Settings(), 1e6) == 1
+    assert least_pair_share(ge.random_walks(nx.path_graph(20_000)), Settings(), 2e6) == 1
     assert least_pair_share(text, Settings(), 1e12) == 1
     assert least_pair_share(walks, Settings(pair_share=1), 1e12) == 1
     assert least_pair_share(walks, Settings(cbow=True), 1e12) == 1
@@ -33,7 +34,7 @@ def test_only_long_runs_of_repeating_walks_are_sampled():
 
 @pytest.mark.parametrize("workers, seed, share", [(1, 0, 0.5), (2, 0, 0.5), (8, 0, 0.25), (8, None, 0.5)])
 def test_a_sample_of_the_pairs_finds_the_communities(workers, seed, share, monkeypatch, capsys):
-    monkeypatch.setattr(schedule, "FEWEST_SAMPLED_TOKENS", 0)
+    monkeypatch.setattr(schedule, "ENOUGH_TOKENS", 0)
     options = {"num_walks": 15, "dimensions": 16, "refine": False, "verbose": True}
     model = ge.embed_nodes(GRAPH, workers=workers, seed=seed, **options)
     assert model.report["pair_share"] == share and f"{share:.0%} of their pairs" in capsys.readouterr().err

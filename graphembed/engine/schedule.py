@@ -24,7 +24,8 @@ LARGEST_UNSEEDED_SHARDED_FLOATS = 8_000_000
 # Walks that cross each edge more often than this repeat their pairs, and a sample of the pairs teaches as much.
 ENOUGH_CROSSINGS = 20
 SMALLEST_PAIR_SHARE = 0.25
-FEWEST_SAMPLED_TOKENS = 1_000_000
+# A run also keeps the pairs of this many tokens for each key, and in all.
+ENOUGH_FOR_A_KEY, ENOUGH_TOKENS = 100, 1_000_000
 
 
 class Schedule(NamedTuple):
@@ -59,7 +60,7 @@ def workers_for(settings: Settings, tokens: float = np.inf) -> int:
 def least_pair_share(corpus: Corpus, settings: Settings, tokens: float) -> float:
     if not can_shard(settings):
         return 1.0
-    enough = max(ENOUGH_CROSSINGS * corpus.distinct_steps, FEWEST_SAMPLED_TOKENS)
+    enough = max(ENOUGH_CROSSINGS * corpus.distinct_steps, ENOUGH_FOR_A_KEY * len(corpus.keys), ENOUGH_TOKENS)
     return settings.pair_share or float(np.clip(enough / tokens, SMALLEST_PAIR_SHARE, 1))
 
 

@@ -23,6 +23,8 @@ from walks.random_walks import RandomWalks
 # so the window is narrower and the rate higher, by these powers of the degree.
 TYPICAL_DEGREE, WINDOW_BY_DEGREE, RATE_BY_DEGREE = 12, -0.45, 0.3
 WINDOWS = 5, 20
+# A run with fewer tokens than the default one takes longer steps, by this power and within these factors.
+RATE_BY_LENGTH, RATE_FACTORS = -0.45, (0.5, 5)
 # Training a token takes time in proportion to the window plus this.
 FIXED_COST = 18
 MOST_EPOCHS, PROBED_WALKS = 40, 4096
@@ -75,9 +77,12 @@ def _fitted_to(graph: Graph, run: Run) -> tuple[WalkOptions, Settings]:
     if "window_size" not in run.given:
         window = default_window(graph)
         walks = round(walks * (usual + FIXED_COST) / (window + FIXED_COST))
+    walking = replace(WalkOptions(num_walks=walks), **run.groups[0])
+    length = run.settings.epochs * walking.num_walks * walking.walk_length / (walks * WalkOptions.walk_length)
     rate = run.objective.learning_rate * _density(graph) ** RATE_BY_DEGREE * min(2, (usual / window) ** 0.5)
+    rate *= float(np.clip(length**RATE_BY_LENGTH, *RATE_FACTORS))
     settings = replace(run.settings, window_size=window, learning_rate=run.settings.learning_rate or rate)
-    return replace(WalkOptions(num_walks=walks), **run.groups[0]), settings
+    return walking, settings
 
 
 def _for_dead_ends(corpus: RandomWalks) -> dict[str, Any]:
