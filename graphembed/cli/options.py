@@ -126,7 +126,11 @@ attributes_option = click.option("--attributes", metavar="FILE", help="Items wit
 
 def training_options(**defaults: Any) -> Decorator:
     """The flags of every recipe, showing these defaults in place of those of `Settings`."""
-    usual = asdict(Settings()) | {"sample": FROM_DATA, "temperature": SampledSoftmax.temperature} | defaults
+    usual = (
+        asdict(Settings())
+        | {"sample": FROM_DATA, "pair_share": 1, "temperature": SampledSoftmax.temperature}
+        | defaults
+    )
     negatives = f"{Negatives.k}; {SampledSoftmax.k} for {SampledSoftmax.name}"
     return together(
         number("--dimensions", help="The length of a vector.", default=usual["dimensions"]),
@@ -136,6 +140,7 @@ def training_options(**defaults: Any) -> Decorator:
         number(
             "--sample", kind=float, help="Thin out keys more frequent than this; 0 keeps all.", default=usual["sample"]
         ),
+        number("--pair-share", kind=float, help="Train at least this share of the pairs.", default=usual["pair_share"]),
         number("--learning-rate", kind=float, help="The first rate, which falls to 0.", default="suits the run"),
         click.option(
             "--loss", type=click.Choice(LOSSES), help=f"The main term of the loss.  [default: {usual['loss']}]"

@@ -55,7 +55,9 @@ def pecanpy_option(name: str, default: Any, reason: str) -> flags.Decorator:
 @flags.walk_options
 @flags.switch("--refine/--no-refine", help="Spectral propagation after training.  [default: refine]")
 @flags.graph_options
-@flags.training_options(window_size=FROM_DATA, epochs=f"{Settings.epochs}, or more where walks meet dead ends")
+@flags.training_options(
+    window_size=FROM_DATA, pair_share=FROM_DATA, epochs=f"{Settings.epochs}, or more where walks meet dead ends"
+)
 @click.option("--input", "other_edges", hidden=True)
 @click.option("--mode", hidden=True, expose_value=False)
 @pecanpy_option("--task", "pecanpy", "nothing needs converting, so leave it out and give the edges themselves")
