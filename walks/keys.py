@@ -26,6 +26,7 @@ from walks.key_values import (
 )
 
 SCANS_BEFORE_INDEX = 32  # building the index costs about as much as this many scans
+MOST_IN_DICT = 1_000_000  # a dict is ten times as quick as the index, and takes ten times the memory
 FEW = 256  # up to this many keys are looked up one by one
 
 
@@ -43,6 +44,7 @@ class Keys:
         self.kinds = None if kinds is None else np.asarray(kinds)
         self.kind_names = tuple(kind_names)
         self._scans = 0
+        self._row_of: dict[str | None, dict[Hashable, int]] = {}  # by kind, once the scans are used up
 
     @classmethod
     def of_kinds(cls, parts: dict[str, "Keys"]) -> "Keys":
@@ -68,7 +70,7 @@ class Keys:
         return self.values[row] if isinstance(self.values, list) else self.values[row].as_py()
 
     def __contains__(self, key: Hashable) -> bool:
-        return bool(self._matches(key, None))
+        return key in self._row_of[None] if None in self._row_of else bool(self._matches(key, None))
 
     def __repr__(self) -> str:
         shown = [repr(self.name(row)) for row in range(min(len(self), 5))] + ["..."] * (len(self) > 5)
@@ -92,6 +94,8 @@ class Keys:
 
     def row(self, key: Hashable, kind: str | None = None, *, prefer: str | None = None) -> int:
         """The key's row. `prefer` is the kind to take if several hold the key."""
+        if (row_of := self._row_of.get(kind)) and key in row_of:
+            return row_of[key]
         row = self._only(key, self._matches(key, kind), prefer)
         if row < 0:
             raise self._unknown(key, kind)
@@ -112,6 +116,8 @@ class Keys:
     def find(self, keys: pa.Array | Iterable[Hashable], kind: str | None = None) -> np.ndarray:
         """The int32 row of each key, or -1. Keys compare as in a dict: "2" is not 2."""
         wanted = as_values(keys.values if isinstance(keys, Keys) else keys)
+        if (row_of := self._row_of.get(None)) and kind is None and len(wanted) < len(self) / 20:
+            return np.array([row_of.get(key, -1) for key in each(wanted)], np.int32)
         if len(wanted) <= FEW or (self.kinds is not None and kind is None):
             return np.array([self._only(key, self._matches(key, kind)) for key in each(wanted)], np.int32)
         rows = self._find_bare(wanted, kind)
@@ -179,7 +185,14 @@ class Keys:
         return Keys(self.to_arrow(), self.kinds, self.kind_names)
 
     @cached_property
-    def _index(self) -> HashIndex:
+    def _index(self) -> HashIndex | None:
+        """None where `_row_of` holds every row instead."""
+        if len(self) <= MOST_IN_DICT:
+            parts = {kind: np.flatnonzero(self.is_kind(kind)) for kind in self.kind_names or [None]}
+            dicts = {kind: dict(zip(self.take(rows), rows.tolist(), strict=True)) for kind, rows in parts.items()}
+            if sum(map(len, dicts.values())) == len(self):
+                self._row_of = dicts
+                return None
         return HashIndex(self.values)
 
     def _check_kind(self, kind: str | None) -> None:
@@ -199,6 +212,8 @@ class Keys:
         if self._scans < SCANS_BEFORE_INDEX and same_type(wanted := as_values([key]), self.values):
             self._scans += 1
             rows = where(pc.equal(self.values, wanted[0])).tolist()
+        elif self._index is None:
+            return [row_of[key] for name, row_of in self._row_of.items() if kind in (None, name) and key in row_of]
         else:
             rows = [row for row in self._index.candidates(key) if self[row] == key]
         return rows if kind is None else [row for row in rows if self.kind_of(row) == kind]
