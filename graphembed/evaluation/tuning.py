@@ -27,6 +27,8 @@ from walks.threads import available_cores, thread_map
 FOLDS = 5
 MOST_CASES = 40_000  # that a setting is scored on
 FALSE_ALARMS = 0.05  # the chance, over the whole search, of calling noise a difference
+# Each pair helps to fit the others' scores, which can double the variance that DeLong's formula gives.
+CROSS_FITTED_VARIANCE = 2
 
 Values = float | Iterable[float] | None
 
@@ -66,14 +68,14 @@ class _Links:
         self.choosing, self.reporting = links.halves(self.split.linked, seed)
 
     def case_scores(self, model: Embedding) -> np.ndarray:
-        """One number for each pair, whose mean is the AUC and whose spread gives DeLong's error for it."""
+        """One number for each pair, whose mean is the AUC and whose spread gives its error."""
         cases = self.choosing[:MOST_CASES]
         linked = self.split.linked[cases]
         odds = _cross_fitted(links.pair_features(model, self.split.pairs[cases], common_scale(model.vectors)), linked)
         ranks, terms = rankdata(odds), np.empty(len(cases))
         for side, sign in ((linked, 1), (~linked, -1)):
             placed = 0.5 + sign * ((ranks[side] - rankdata(odds[side])) / (~side).sum() - 0.5)
-            terms[side] = placed.mean() + (placed - placed.mean()) / side.mean()
+            terms[side] = placed.mean() + (placed - placed.mean()) / side.mean() * np.sqrt(CROSS_FITTED_VARIANCE)
         return terms
 
     def report(self, model: Embedding) -> Scores:
