@@ -22,7 +22,7 @@ TIME = Role(
     "timestamp time datetime ts eventtime eventtimestamp createdat unixtime epoch timeframe "
     "date eventdate orderdate invoicedate purchasedate",
 )
-BLANKS = pa.array([*MISSING, "nan", "NaN"])
+BLANKS = [*MISSING, "nan", "NaN"]
 TELLING_ROWS = 20
 
 
@@ -43,7 +43,7 @@ def check_named(table: Table, at: int, keys: Keys, rows: np.ndarray) -> None:
     """`NA` may be someone's name, but where it is the busiest of all it stands for everyone unknown."""
     counts = np.bincount(rows)
     busiest = int(counts.argmax())
-    if counts[busiest] >= TELLING_ROWS and keys[busiest] in BLANKS.to_pylist():
+    if counts[busiest] >= TELLING_ROWS and keys[busiest] in BLANKS:
         complaint = f"would join strangers in {counts[busiest]:,} rows; fill it in or remove those rows"
         raise table.bad_cell(int(np.argmax(rows == busiest)), at, complaint)
 
@@ -63,7 +63,7 @@ def read_catalogue(data: object, item: Choice, *roles: Role, **layout: bool | st
 
 def filled(values: pa.Array) -> pa.Array:
     """Text with null for every spelling of a missing value."""
-    return pc.if_else(pc.is_in(values, BLANKS), None, values)
+    return pc.if_else(pc.is_in(values, pa.array(BLANKS)), None, values)
 
 
 def is_label(values: pa.Array) -> bool:

@@ -31,6 +31,7 @@ from walks.keys import Keys
 from walks.numbering import number_keys
 
 INDEX_NAMES = ("", "unnamed0", "index", "indexlevel0")
+BROKEN_KEY = "a key runs over several lines; close its quote, or double it inside quotes"
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
@@ -164,18 +165,18 @@ class Table:
 
         With `last_use` the table gives these columns up, which lowers the peak of memory.
         """
-        columns = [self._key_column(at) for at in places]
+        columns = [self.key_column(at) for at in places]
         if len({column.type for column in columns}) > 1:
             columns = [column.cast(pa.string()) for column in columns]
         for at in places if last_use else ():
             self.columns[at] = pa.chunked_array([pa.nulls(len(self))])
         keys, rows = number_keys(columns)
         if self.layout and (broken := as_numpy(pc.match_substring(keys, "\n"))).any():
-            row = np.any([broken[part] for part in rows], axis=0).argmax()
-            raise self.error(int(row), "a key runs over several lines; close its quote, or double it inside quotes")
+            raise self.error(int(np.any([broken[part] for part in rows], axis=0).argmax()), BROKEN_KEY)
         return Keys(keys), rows
 
-    def _key_column(self, at: int) -> pa.ChunkedArray:
+    def key_column(self, at: int) -> pa.ChunkedArray:
+        """A column as integers or text. An empty or overlong cell is an error."""
         column = self.columns[at]
         if not column.null_count and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
             with contextlib.suppress(pa.ArrowInvalid):
