@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test test-all test-installs lint
+.PHONY: demo test test-all test-installs lint benchmarks
 
 demo: .venv/with-test
 	$(BIN)/graphembed demo
@@ -22,6 +22,10 @@ lint: .venv/with-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# It takes hours. datasets/README.md says what DATA holds; SUITES picks some.
+benchmarks: .venv/with-test-all
+	$(BIN)/python benchmarks/run.py --data "$(DATA)" --write docs $(SUITES)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

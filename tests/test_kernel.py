@@ -136,6 +136,23 @@ def test_cbow_gives_each_member_the_whole_step_of_its_mean():
     assert (tables.contexts - y) / 1e-3 == pytest.approx(dy, abs=0.01)
 
 
+def test_each_row_steps_by_its_own_scale():
+    def steps(scales):
+        job, tables = random_job([SEQUENCE], dimensions=16, window_size=1, learning_rate=1e-3)
+        tables.input_scales[:], tables.context_scales[:], before = *scales, parameters(tables)
+        run_block(job, tables, 0, job.plan(0), 0, 0)
+        return (parameters(tables) - before).reshape(2, ROWS, -1) / 1e-3
+
+    scales = np.random.default_rng(0).uniform(0.2, 4, (2, ROWS))
+    assert steps(scales) == pytest.approx(steps(np.ones((2, ROWS))) * scales[:, :, None], abs=0.01)
+
+
+def test_rarer_rows_take_longer_steps_up_to_a_limit():
+    corpus = ge.path_walks([[0] * 1600 + [1] * 400 + [2]])
+    scales = Job(corpus, Settings(sample=0, rate_exponent=0.5), corpus.counts(), Schedule(), 0).scales
+    assert scales[0] < 1 and scales[1:] == pytest.approx([2 * scales[0], 4])
+
+
 def mean_step(job, tables):
     """The sum of every chunk's step from the same tables, for a rate of 1."""
     before, total, first_rate = [table.copy() for table in tables], 0, job.rate(0)
