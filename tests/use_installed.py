@@ -41,7 +41,7 @@ if not find_spec("plotly"):
     plot = [sys.executable, "-m", "graphembed", "plot", "nodes.arrow", "-o", "map.html"]
     assert 'pip install ".[plot]"' in subprocess.run(plot, capture_output=True, text=True).stderr
 
-if find_spec("datasets"):
+if (spec := find_spec("datasets")) and spec.origin:  # the folder of samples has none
     from datasets import Dataset
 
     edges = Dataset.from_dict({"source": list("abc"), "target": list("bcd")})
