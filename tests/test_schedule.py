@@ -14,10 +14,15 @@ GRAPH = nx.planted_partition_graph(4, 50, 0.2, 0.005, seed=0)
 @pytest.mark.parametrize("share", [0.01, 0.25, 0.5, 0.7, 1])
 def test_every_turn_is_taken_equally_often_and_the_share_is_kept(owners, share):
     plan = Schedule.of(owners, share)
-    taken = [plan.turns_of(chunk) for chunk in range(5, 5 + plan.shards)]
+    taken = [plan.turns_of(chunk) for chunk in range(5 * plan.shards, 6 * plan.shards)]
     assert all(len(set(turns)) == plan.turns for turns in taken)
     assert np.bincount(np.concatenate(taken)).tolist() == [plan.turns] * plan.shards
     assert share <= plan.pair_share < share + 1 / plan.shards
+
+
+@pytest.mark.parametrize("spacing", [2, 8, 20, 64])
+def test_evenly_spaced_chunks_do_not_all_take_the_same_turn(spacing):
+    assert 30 < sum(Schedule(2, 1).turns_of(spacing * step)[0] for step in range(100)) < 70
 
 
 def test_only_long_runs_of_repeating_walks_are_sampled():

@@ -5,6 +5,7 @@ takes every turn trains every pair.
 """
 
 import math
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,12 @@ class Schedule(NamedTuple):
         return self.turns / self.shards
 
     def turns_of(self, chunk: int) -> list[int]:
-        """Chunks take the turns in rotation. One that takes all starts on the last one's, whose rows are in cache."""
-        first = chunk * self.turns if self.turns < self.shards else -chunk
+        """Each round of chunks takes every turn equally often."""
+        if self.turns == self.shards:
+            first = -chunk  # where the chunk before ended, on rows that are still in cache
+        else:
+            # A node's walks are evenly spaced in the run, so a fixed rotation could give them all the same turns.
+            first = chunk * self.turns + Random(chunk // self.shards).randrange(self.shards)
         return [turn % self.shards for turn in range(first, first + self.turns)]
 
 
