@@ -1,6 +1,5 @@
 """Recommendations on their way out: aligned for a terminal, as a table, or as JSON."""
 
-import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -12,7 +11,7 @@ import click
 import numpy as np
 import pyarrow as pa
 
-from graphembed.cli.results import printable
+from graphembed.cli.results import json_array, printable
 from graphembed.io.output import replacing
 from graphembed.io.vectors import escape_formulas, joined_text, quoted
 from graphembed.recommender import Recommender
@@ -111,8 +110,4 @@ def _aligned(blocks: Iterable[Offers], explain: bool) -> Iterator[bytes]:
 
 
 def _json(blocks: Iterable[Offers], _: bool) -> Iterator[bytes]:
-    before = "["
-    for block in blocks:
-        yield (f"{before}\n" + ",\n".join(json.dumps(record, default=str) for record in block.records())).encode()
-        before = ","
-    yield b"[]\n" if before == "[" else b"\n]\n"
+    return json_array(block.records() for block in blocks)

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -31,11 +31,18 @@ class Results(NamedTuple):
 
 def print_results(blocks: Iterable[Results], as_json: bool) -> None:
     blocks = (block._replace(scores=block.scores.astype(float).round(6)) for block in blocks if len(block.keys))
-    if as_json:
-        _print_json(blocks)
-        return
-    for block in blocks:
-        click.echo(_aligned(block) if sys.stdout.isatty() else _tabbed(block), nl=False)
+    as_text = _aligned if sys.stdout.isatty() else _tabbed
+    for text in json_array(map(_records, blocks)) if as_json else map(as_text, blocks):
+        click.echo(text, nl=False)
+
+
+def json_array(blocks: Iterable[Iterable[dict[str, Any]]]) -> Iterator[bytes]:
+    """One array, a block of records at a time. No block may be empty."""
+    before = "["
+    for records in blocks:
+        yield (f"{before}\n" + ",\n".join(json.dumps(record, default=str) for record in records)).encode()
+        before = ","
+    yield b"[]\n" if before == "[" else b"\n]\n"
 
 
 def printable(text: str) -> str:
@@ -58,13 +65,7 @@ def _aligned(block: Results) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _print_json(blocks: Iterable[Results]) -> None:
-    """One array, written a block at a time."""
-    before = "["
-    for block in blocks:
-        queries, keys = (each if each.kinds is None else each.names().to_pylist() for each in block[:2])
-        rows = zip(queries, keys, block.scores.tolist(), strict=True)
-        records = [json.dumps({"query": query, "key": key, "score": score}, default=str) for query, key, score in rows]
-        click.echo(before + "\n" + ",\n".join(records), nl=False)
-        before = ","
-    click.echo("[]" if before == "[" else "\n]")
+def _records(block: Results) -> Iterator[dict[str, Any]]:
+    queries, keys = (each if each.kinds is None else each.names().to_pylist() for each in block[:2])
+    for query, key, score in zip(queries, keys, block.scores.tolist(), strict=True):
+        yield {"query": query, "key": key, "score": score}
