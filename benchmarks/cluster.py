@@ -46,9 +46,7 @@ def run(bench):
         bench.table("A worker killed in mid-run, ppi, 2 shards", ["same bytes", "s", "undisturbed s"], _kill(bench))
         _grow(cluster, 8)
         bench.table("Scores by shards, seed 0", ["data", "score", "one machine", "2", "4", "8"], _scores(bench, runs))
-        cpu = {shards: runs[f"pubmed, {shards} shards"].cpu for shards in (1, 2, 4, 8)}
-        rows = [[shards, f"{seconds:.1f}", f"{seconds / cpu[1]:.2f}"] for shards, seconds in cpu.items()]
-        bench.table("CPU time of all processes, pubmed, training only", ["shards", "CPU s", "times 1 shard's"], rows)
+        cpu = _cpu(bench)
         large = runs["simulated, 4 shards"] = _large(bench)
         _rounds(bench, runs)
         _estimate(bench, large, cpu)
@@ -164,10 +162,10 @@ def _scores(bench, runs):
         path = bench.work / "cluster.arrow"
         train(seed=0, output=path, workers=2)
         scores = [scored()]
-        for shards in (1, 2, 4, 8) if name == "pubmed" else (2, 4, 8):
+        for shards in (2, 4, 8):
             with measuring(Ring) as runs[f"{name}, {shards} shards"]:
                 train(seed=0, output=path, workers=shards, ray="auto")
-            scores += [scored()] if shards > 1 else []
+            scores.append(scored())
         path.unlink()
         return [name, score, *scores]
 
@@ -178,16 +176,34 @@ def _scores(bench, runs):
     yield row("enwiki", "analogy", train, "words", bench.data / "word_eval/questions-words.txt")
 
 
+def _cpu(bench):
+    """At fixed shares of the pairs, since by default more actors may sample fewer. Returns the times at a half."""
+
+    def seconds(actors, share):
+        with measuring(Ring) as run:
+            ge.embed_nodes(graph, num_walks=4, pair_share=share, refine=False, seed=0, workers=actors, ray="auto")
+        return run.cpu
+
+    graph = ge.read_graph(bench.data / "pubmed/edges.txt")
+    cpu = {share: {actors: seconds(actors, share) for actors in (1, 4, 8)} for share in (0.5, 1)}
+    rows = [
+        [share, *(f"{s:.1f}" for s in times.values()), f"{times[8] / times[1]:.2f}"] for share, times in cpu.items()
+    ]
+    header = ["share of pairs", "1 actor", "4", "8", "8 over 1"]
+    bench.table("CPU seconds of all processes, pubmed, 4 walks, training only", header, rows)
+    return cpu[0.5]
+
+
 def _large(bench):
     nodes = int(LARGE_NODES * bench.scale)
     sources, targets, _ = power_law_communities(nodes, int(LARGE_EDGES * bench.scale), 100, 0)
     graph = ge.Graph.from_edges(ge.Keys(pa.array(np.arange(nodes))), sources, targets)
     with measuring(Ring) as run:
-        ge.embed_nodes(graph, num_walks=1, walk_length=10, refine=False, seed=0, workers=4, ray="auto")
+        ge.embed_nodes(graph, num_walks=1, walk_length=20, pair_share=0.5, refine=False, seed=0, workers=4, ray="auto")
     limit = 0.75 * nodes * TABLE_ROW_BYTES + graph.indptr.nbytes + graph.indices.nbytes + 500e6
     row = [f"{nodes:,}", f"{run.peak / 1e6:,.0f}", f"{limit / 1e6:,.0f}", f"{run.seconds:.0f}"]
     header = ["nodes", "worker's peak MB", "3/4 table + graph + 500 MB", "training s"]
-    bench.table("Memory with 4 shards, simulated graph, 1 walk of 10 from each node", header, [row])
+    bench.table("Memory with 4 shards, simulated graph, 1 walk of 20 from each node, half of the pairs", header, [row])
     return run
 
 
