@@ -14,7 +14,7 @@ from walks.threads import thread_map
 
 ROWS_AT_ONCE = 8192
 EDGES_AT_ONCE = 1 << 18
-# Propagation holds two blocks of columns. Each has at least one cache line of every row, and else this many floats.
+# Propagation copies a block of columns. It has at least one cache line of every row, and else this many floats.
 FEWEST_COLUMNS, BLOCK_FLOATS = 16, 1 << 23
 # Directions are evened out by this power of their singular values: 0 leaves them, and 1 makes them all equal.
 WHITENING = 0.5
@@ -68,7 +68,7 @@ def neighbourhood_means(graph: Graph, rows: slice, table: np.ndarray) -> np.ndar
 
 
 def propagate(graph: Graph, workers: int, columns: np.ndarray) -> np.ndarray:
-    """The low-pass filter P + P², where P takes neighbourhood means. Each column is treated alone."""
+    """The low-pass filter P + P², in place, where P takes neighbourhood means. Each column is treated alone."""
     cuts = np.unique(
         [
             *np.searchsorted(
@@ -78,18 +78,18 @@ def propagate(graph: Graph, workers: int, columns: np.ndarray) -> np.ndarray:
         ]
     )
     blocks = [slice(*ends) for ends in pairwise(cuts)]
-    result = np.array(columns, order="C")
-    once = np.empty_like(result)
+    before = np.empty(columns.shape, np.float32)
 
     def first(rows: slice) -> None:
-        once[rows] = neighbourhood_means(graph, rows, result)
+        columns[rows] = neighbourhood_means(graph, rows, before)
 
     def second(rows: slice) -> None:
-        result[rows] = once[rows] + neighbourhood_means(graph, rows, once)
+        columns[rows] += neighbourhood_means(graph, rows, before)
 
     for step in (first, second):
+        before[:] = columns
         thread_map(step, blocks, workers)
-    return result
+    return columns
 
 
 def refine(vectors: np.ndarray, graph: Graph, workers: int, column_map: ColumnMap = map) -> None:

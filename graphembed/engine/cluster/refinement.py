@@ -32,4 +32,4 @@ def refine(vectors: np.ndarray, graph: Graph, workers: int | None) -> None:
 
 
 def _apply(function: Parcel, block: np.ndarray) -> np.ndarray:
-    return function.open()(block)
+    return function.open()(block.copy())
