@@ -43,11 +43,14 @@ report()
 
 def run(bench):
     edges, out = bench.work / "large.csv", bench.work / "large.arrow"
-    header = ["graph", "whole s", "M tokens", "M tokens a second", "MB over three tables + graph"]
-    header += ["checkpoints add", "accuracy"]
+    header = ["graph", "whole s", "M tokens", "M tokens a second", "checkpoints add", "accuracy"]
     bench.table("Default settings, with checkpoints", header, training(bench, edges, out))
     header = ["open and look up a key, s", f"`similar --all`, first {LISTED:,} lines, s", "its own memory, MB"]
     bench.table("The model of 5M nodes", header, [[f"{bench.script(LOOK_UP, model=out)['wall']:.2f}", *listing(out)]])
+    brief = bench.script(NODES, edges=edges, out=out, options={"num_walks": 1, "walk_length": 4})
+    row = [f"{size:,.0f}" for size in (brief["held_mb"], brief["peak_mb"], brief["peak_mb"] - brief["held_mb"])]
+    title = "Memory at 5M nodes, from reading to the written model, with one short walk from each node"
+    bench.table(title, ["three tables + graph, MB", "peak MB", "over"], [row])
     edges.unlink()
     out.unlink()
 
@@ -62,7 +65,7 @@ def training(bench, edges, out):
         shutil.rmtree(options["checkpoint"])
         speed = f"{run['tokens'] / 1e6:,.0f}", f"{run['tokens'] / run['seconds'] / 1e6:.2f}"
         saving = run["saving"] / (run["wall"] - run["saving"])
-        return f"{run['wall']:.0f}", *speed, f"{run['peak_mb'] - run['held_mb']:.0f}", f"{saving:.1%}"
+        return f"{run['wall']:.0f}", *speed, f"{saving:.1%}"
 
     yield "gowalla_friends", *cells(bench.data / EDGES["gowalla_friends"]), ""
     for nodes in (50_000, 5_000_000):
