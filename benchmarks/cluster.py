@@ -16,6 +16,7 @@ import psutil
 import pyarrow as pa
 import ray
 from generated import power_law_communities
+from graphs import EDGES
 from ray.cluster_utils import Cluster
 
 import graphembed as ge
@@ -119,7 +120,7 @@ def _walks(bench):
 
 
 def _gowalla(bench):
-    graph = ge.read_graph(bench.data / "gowalla_friends/gowalla.txt.gz")
+    graph = ge.read_graph(bench.data / EDGES["gowalla_friends"])
     train = partial(ge.embed_nodes, graph, num_walks=_walks(bench), refine=False, seed=0, workers=2)
     with measuring(Threads) as threads:
         train()
@@ -177,21 +178,23 @@ def _scores(bench, runs):
 
 
 def _cpu(bench):
-    """At fixed shares of the pairs, since by default more actors may sample fewer. Returns the times at a half."""
+    """Returns the seconds on gowalla_friends at half of the pairs, by actors. By default more actors sample fewer."""
 
-    def seconds(actors, share):
+    def row(name, walks, actors, share):
+        graph = ge.read_graph(bench.data / EDGES[name])
+        options = {"num_walks": walks, "pair_share": share, "workers": actors}
         with measuring(Ring) as run:
-            ge.embed_nodes(graph, num_walks=4, pair_share=share, refine=False, seed=0, workers=actors, ray="auto")
-        return run.cpu
+            model = ge.embed_nodes(graph, refine=False, seed=0, ray="auto", **options)
+        cpu[name, actors, share] = run.cpu
+        ratio = run.cpu / cpu[name, 1, 0.5]
+        return f"{name}, {walks} walks", actors, model.report["pair_share"], f"{run.cpu:.1f}", f"{ratio:.1f}"
 
-    graph = ge.read_graph(bench.data / "pubmed/edges.txt")
-    cpu = {share: {actors: seconds(actors, share) for actors in (1, 4, 8)} for share in (0.5, 1)}
-    rows = [
-        [share, *(f"{s:.1f}" for s in times.values()), f"{times[8] / times[1]:.2f}"] for share, times in cpu.items()
-    ]
-    header = ["share of pairs", "1 actor", "4", "8", "8 over 1"]
-    bench.table("CPU seconds of all processes, pubmed, 4 walks, training only", header, rows)
-    return cpu[0.5]
+    cpu = {}
+    runs = [("gowalla_friends", _walks(bench), *each) for each in ((1, 0.5), (4, 0.5), (8, 0.5), (8, None))]
+    runs += [("pubmed", 4, actors, 0.5) for actors in (1, 8)]
+    header = ["graph", "actors", "share of pairs", "CPU s", "times one actor's"]
+    bench.table("CPU time of all processes, training only", header, (row(*each) for each in runs))
+    return {actors: cpu["gowalla_friends", actors, 0.5] for actors in (4, 8)}
 
 
 def _large(bench):
@@ -219,7 +222,7 @@ def _rounds(bench, runs):
 
 
 def _estimate(bench, large, cpu_by_shards):
-    """A token costs what it did on the large graph, and grows with the shards in a line, as from 4 to 8 on pubmed.
+    """A token costs what it did on the large graph, and grows with the shards in a line, as from 4 to 8 on gowalla.
 
     Transfers are not overlapped with work.
     """
