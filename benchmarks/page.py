@@ -13,7 +13,7 @@ def section(suite):
 def write_tables(folder, suite, text):
     """Replace what stands between the suite's two marks. The method, around them, is written by hand."""
     page = (folder / PAGE).read_text(encoding="utf-8")
-    (folder / PAGE).write_text(section(suite).sub(lambda _: f"{text}\n", page), encoding="utf-8")
+    (folder / PAGE).write_text(section(suite).sub(lambda _: f"{text}\n", page, count=1), encoding="utf-8")
 
 
 def read_table(folder, title):
