@@ -8,6 +8,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,7 +22,8 @@ from ray.cluster_utils import Cluster
 
 import graphembed as ge
 from graphembed.engine.cluster import connection
-from graphembed.engine.cluster.ring import Ring, wave_size
+from graphembed.engine.cluster.ring import Ring
+from graphembed.engine.cluster.waves import wave_ends
 from graphembed.engine.threaded import Threads
 
 LARGE_NODES, LARGE_EDGES = 5_000_000, 50_000_000
@@ -47,10 +49,10 @@ def run(bench):
         bench.table("A worker killed in mid-run, ppi, 2 shards", ["same bytes", "s", "undisturbed s"], _kill(bench))
         _grow(cluster, 8)
         bench.table("Scores by shards, seed 0", ["data", "score", "one machine", "2", "4", "8"], _scores(bench, runs))
-        cpu = _cpu(bench)
+        _cpu(bench)
         large = runs["simulated, 4 shards"] = _large(bench)
         _rounds(bench, runs)
-        _estimate(bench, large, cpu)
+        _estimate(bench, large)
 
 
 def _grow(cluster, nodes):
@@ -64,6 +66,8 @@ class Measured:
 
     seconds: float = 0.0
     cpu: float = 0.0  # of this process and all of Ray's
+    kernel: float = 0.0  # the part of it in which actors train,
+    planning: float = 0.0  # and make their plans
     waves: int = 0
     peak: float = 0.0  # the largest resident size of an actor, with the object store's pages that it touched
     runner: object = None
@@ -72,13 +76,14 @@ class Measured:
     def tokens(self):
         return self.runner.job.tokens
 
-    def passed_plan_bytes(self, actors):
-        """What one actor receives for each token of a run: its share of the centres, and every shard's targets."""
-        job = self.runner.job
-        plan = job.plan(0)
-        centres, contexts = (lists.rows.nbytes + lists.values.nbytes for lists in plan[:2])
-        sizes = np.array([centres, contexts + plan.noise.rows.nbytes]) * job.chunks / job.tokens
-        return (sizes.sum() / actors + sizes[1]) * (actors - 1) / actors
+    @property
+    def share(self):
+        return self.runner.job.schedule.pair_share
+
+    @property
+    def received(self):
+        """Bytes of contexts that one actor takes in each of its moves."""
+        return len(self.runner.rows[0]) * TABLE_ROW_BYTES
 
 
 @contextmanager
@@ -90,6 +95,8 @@ def measuring(kind):
 
     def timed(runner, numbers):
         if not measured.waves:
+            if kind is Ring:
+                _start_clocks(runner)
             processes.extend(psutil.Process().children(recursive=True) if kind is Ring else [])
             processes[:] = [each for each in processes if each.is_running() and each.name() != "ray::IDLE"]
             measured.seconds, measured.cpu = -time.perf_counter(), -cpu()
@@ -100,6 +107,7 @@ def measuring(kind):
             measured.cpu += cpu()
             if kind is Ring:
                 measured.peak = max(map(_peak, _pids(runner)))
+                measured.kernel, measured.planning = np.sum(_ask(runner, lambda actor: actor.clocks), axis=0)
         return losses
 
     processes = [psutil.Process()]
@@ -107,8 +115,28 @@ def measuring(kind):
         yield measured
 
 
+def _ask(ring, function):
+    return ray.get([actor.__ray_call__.remote(function) for actor in ring.actors])
+
+
 def _pids(ring):
-    return ray.get([actor.__ray_call__.remote(lambda _: os.getpid()) for actor in ring.actors])
+    return _ask(ring, lambda _: os.getpid())
+
+
+def _start_clocks(ring):
+    def start(actor):
+        from graphembed.engine.cluster import actor as module
+
+        def timed(clock, function, *arguments):
+            actor.clocks[clock] -= time.thread_time()
+            value = function(*arguments)
+            actor.clocks[clock] += time.thread_time()
+            return value
+
+        actor.clocks, module.run_block = [0.0, 0.0], partial(timed, 0, module.run_block)
+        actor.job.plan, module.share_of = partial(timed, 1, actor.job.plan), partial(timed, 1, module.share_of)
+
+    _ask(ring, start)
 
 
 def _peak(pid):
@@ -178,23 +206,24 @@ def _scores(bench, runs):
 
 
 def _cpu(bench):
-    """Returns the seconds on gowalla_friends at half of the pairs, by actors. By default more actors sample fewer."""
+    """By default more actors sample fewer pairs, so 8 also run at the share that one takes."""
 
-    def row(name, walks, actors, share):
-        graph = ge.read_graph(bench.data / EDGES[name])
-        options = {"num_walks": walks, "pair_share": share, "workers": actors}
-        with measuring(Ring) as run:
-            model = ge.embed_nodes(graph, refine=False, seed=0, ray="auto", **options)
-        cpu[name, actors, share] = run.cpu
-        ratio = run.cpu / cpu[name, 1, 0.5]
-        return f"{name}, {walks} walks", actors, model.report["pair_share"], f"{run.cpu:.1f}", f"{ratio:.1f}"
+    def rows(name):
+        def measure(actors, share=None):
+            with measuring(Ring) as run:
+                ge.embed_nodes(graph, num_walks=_walks(bench), pair_share=share, workers=actors, **options)
+            return run
 
-    cpu = {}
-    runs = [("gowalla_friends", _walks(bench), *each) for each in ((1, 0.5), (4, 0.5), (8, 0.5), (8, None))]
-    runs += [("pubmed", 4, actors, 0.5) for actors in (1, 8)]
-    header = ["graph", "actors", "share of pairs", "CPU s", "times one actor's"]
-    bench.table("CPU time of all processes, training only", header, (row(*each) for each in runs))
-    return {actors: cpu["gowalla_friends", actors, 0.5] for actors in (4, 8)}
+        graph, options = ge.read_graph(bench.data / EDGES[name]), {"refine": False, "seed": 0, "ray": "auto"}
+        runs = [alone := measure(1), measure(8)]
+        runs += [measure(8, alone.share)] if runs[1].share != alone.share else []
+        for run in runs:
+            parts = run.cpu / alone.cpu, run.cpu, run.kernel, run.planning, run.cpu - run.kernel - run.planning
+            yield name, len(run.runner.actors), run.share, *(f"{part:.1f}" for part in parts)
+
+    header = ["graph", "actors", "share of pairs", "times one actor's", "CPU s", "kernel", "planning", "Ray and copies"]
+    names = "gowalla_friends", "pubmed", "blogcatalog"
+    bench.table("CPU time of all processes, training only", header, chain.from_iterable(map(rows, names)))
 
 
 def _large(bench):
@@ -212,27 +241,24 @@ def _large(bench):
 
 def _rounds(bench, runs):
     def row(name, run):
-        actors = len(run.runner.actors)
-        rounds, contexts = run.waves * actors, len(run.runner.rows[0]) * TABLE_ROW_BYTES * (actors - 1) / actors
-        plans = run.passed_plan_bytes(actors) * run.tokens / rounds
-        return [name, rounds, f"{run.cpu / rounds / actors:.3f}", f"{contexts / 1e6:.1f}", f"{plans / 1e6:.1f}"]
+        rounds = run.waves * run.runner.job.schedule.turns
+        seconds = (f"{part / rounds / len(run.runner.actors):.3f}" for part in (run.kernel + run.planning, run.cpu))
+        return [name, rounds, *seconds, f"{run.received / 1e6:.1f}"]
 
-    header = ["run", "rounds", "CPU s", "MB of contexts received", "MB of plans received"]
+    header = ["run", "rounds", "s of work", "CPU s in all", "MB of contexts received"]
     bench.table("One actor's mean round", header, (row(*each) for each in runs.items()))
 
 
-def _estimate(bench, large, cpu_by_shards):
-    """A token costs what it did on the large graph, and grows with the shards in a line, as from 4 to 8 on gowalla.
-
-    Transfers are not overlapped with work.
-    """
+def _estimate(bench, large):
+    """Every machine plans every token and takes half of the turns, each at its cost on the large graph."""
     tokens, table, job = NODES * TOKENS_A_NODE, NODES * TABLE_ROW_BYTES, large.runner.job
-    growth = 1 + (cpu_by_shards[8] / cpu_by_shards[4] - 1) * (MACHINES - 4) / 4
-    cpu = large.cpu / large.tokens * growth * tokens
-    chunks = round(tokens / job.tokens * job.chunks)
-    waves = -(-chunks // wave_size(chunks, large.runner.chunk_bytes, table, MACHINES))
-    received = waves * table * (MACHINES - 1) / MACHINES + large.passed_plan_bytes(MACHINES) * tokens
-    parts = [cpu / MACHINES / CORES, received / LINK_BYTES_A_SECOND, 2 * table / LINK_BYTES_A_SECOND]
+    work = (large.kernel + large.planning) * MACHINES / len(large.runner.actors) * tokens / large.tokens
+    plan = job.plan(0)
+    centres, contexts = (lists.rows.nbytes + lists.values.nbytes for lists in plan[:2])
+    kept = centres // MACHINES + (contexts + plan.noise.rows.nbytes) // 2
+    waves = len(wave_ends(round(tokens / job.tokens * job.chunks), kept, table, TOKENS_A_NODE, 0.5))
+    received = waves * table / 2
+    parts = [work / MACHINES / CORES, received / LINK_BYTES_A_SECOND, 2 * table / LINK_BYTES_A_SECOND]
     bench.table(
         f"An estimate: {NODES:,} nodes, {MACHINES} machines of {CORES} cores, {LINK_BYTES_A_SECOND / 1.25e8:g} Gb/s",
         ["waves", "TB received by a machine", "work, min", "passing, min", "gathering, min", "training in all, min"],

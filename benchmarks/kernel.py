@@ -42,8 +42,8 @@ def row(bench, peak, name, schedule):
         planning, plan, seconds, met = timed(job.plan, number), job.plan(number), 0, 0
         for turn in schedule.turns_of(number):
             for shard in range(job.shards):
-                seconds += timed(run_block, job, tables, number, plan, turn, shard)
-                met += rows_met(slots, plan, shard, (shard + turn) % job.shards, job.rule.met)
+                seconds += timed(run_block, job, tables, number, plan, job.rate(number), turn, shard)
+                met += rows_met(slots, plan, shard, schedule.partner(shard, turn), job.rule.met)
         runs.append((planning, seconds, met, len(plan.centres.rows) / TILE * schedule.turns))
     planning, seconds, met, visits = np.median(runs, axis=0)
     nanoseconds = (f"{each / job.tokens * job.chunks * 1e9:.0f}" for each in (planning, seconds))

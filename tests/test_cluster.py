@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
+from itertools import groupby, pairwise, product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -19,7 +20,7 @@ import pytest
 
 import graphembed as ge
 from graphembed.engine import checkpoint, spectral
-from graphembed.engine.cluster import connection
+from graphembed.engine.cluster import connection, waves
 from graphembed.engine.progress import Progress
 from graphembed.engine.tables import first_tables
 from graphembed.engine.threaded import run_block
@@ -121,16 +122,16 @@ def actor_processes(ray, ring):
     return list(map(psutil.Process, ask(ray, ring, lambda _: os.getpid())))
 
 
-def in_one_process(job, actors, wave):
+def in_one_process(job, ends):
     """The ring's order of blocks, on whole tables and whole plans."""
-    tables, size, turn = first_tables(job, np.arange(len(job.scales)), None), job.shards // actors, 0
-    for start in range(0, job.chunks, wave):
-        plans = {number: job.plan(number) for number in range(start, min(start + wave, job.chunks))}
-        for step, number, inner, shard in np.ndindex(actors, len(plans), size, job.shards):
-            number += start
-            target = (shard // size + turn + step) % actors * size + (shard + number + inner) % size
-            run_block(job, tables, number, plans[number], target - shard, shard)
-        turn += actors - 1
+    tables, schedule = first_tables(job, np.arange(len(job.scales)), None), job.schedule
+    for wave, (start, stop) in enumerate(pairwise([0, *ends])):
+        plans, done = [job.plan(number) for number in range(start, stop)], start
+        for _, group in groupby(schedule.turns_of(wave), lambda turn: turn // schedule.group_size):
+            pace = len(turns := list(group)) / schedule.turns
+            for (step, plan), turn, shard in product(enumerate(plans), turns, range(job.shards)):
+                run_block(job, tables, start + step, plan, job.rate(done + pace * step), turn, shard)
+            done += pace * len(plans)
     return tables
 
 
@@ -167,7 +168,7 @@ class TestOnSeveralNodes:
         made, start = [], ring.Ring.__init__
         monkeypatch.setattr(ring.Ring, "__init__", lambda self, *given: (made.append(self), start(self, *given))[1])
         monkeypatch.setattr(ring, "PIECE_BYTES", 4096)
-        monkeypatch.setattr(ring, "WAVES", 6)
+        monkeypatch.setattr(waves, "MEETINGS", 4)
         return made
 
     @pytest.mark.parametrize("pair_share", [1, 0.5])
@@ -177,7 +178,7 @@ class TestOnSeveralNodes:
         model = ge.train(ge.path_walks(SENTENCES), loss=loss, ray="auto", pair_share=pair_share, **SMALL)
         (ring,) = rings
         assert (len(ring.actors), ring.job.shards) == (3, 6) and len(ring.pieces) > 1
-        expected = in_one_process(ring.job, 3, ring.wave)
+        expected = in_one_process(ring.job, ring.ends)
         assert np.array_equal(model.input_vectors, expected.inputs[:, :20])
         assert np.array_equal(model.context_vectors, expected.contexts[:, :20])
         assert np.array_equal(ring.job.paired, model.trained) and model.trained.all()
@@ -219,7 +220,7 @@ class TestOnSeveralNodes:
 
         def killing(progress, losses):
             starts.setdefault(len(rings), progress.done)
-            if progress.done >= 2 * len(losses) and kills:
+            if progress.done >= rings[-1].ends[1] and kills:
                 kills.pop()()
             record(progress, losses)
 
@@ -241,7 +242,7 @@ class TestOnSeveralNodes:
         monkeypatch.setattr(checkpoint, "LARGEST_TIME_SHARE", np.inf)
         kills, starts = [kill_machine], {}
         assert train("c.arrow", checkpoint=tmp_path, checkpoint_interval=0) == expected
-        assert list(starts.values()) == [0, 2 * rings[-1].wave]
+        assert list(starts.values()) == [0, rings[-1].ends[1]]
         # Ray may not have noticed the machine's death yet.
         assert train("d.arrow") == expected and len(connection.working_nodes(ray)) == 2
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -111,7 +112,7 @@ def test_one_step_is_the_gradient_by_finite_differences(case, dimensions):
 
     before = parameters(tables)
     gradient = np.array([(value(before + step) - value(before - step)) / 2e-6 for step in 1e-6 * np.eye(len(before))])
-    losses = run_block(job, tables, 0, plan, 0, 0)
+    losses = run_block(job, tables, 0, plan, job.rate(0), 0, 0)
     step = (parameters(tables) - before) / rate / (job.rule.temperature or 1)
     assert step == pytest.approx(-gradient, abs=0.01, rel=0.01)
     assert losses[:, 0].sum() == pytest.approx(value(before), rel=1e-4)
@@ -131,7 +132,7 @@ def test_cbow_gives_each_member_the_whole_step_of_its_mean():
             g = weight * (label - expit(mean @ y[row]))
             dx[window] += g * y[row]
             dy[row] += g * mean
-    run_block(job, tables, 0, plan, 0, 0)
+    run_block(job, tables, 0, plan, job.rate(0), 0, 0)
     assert (tables.inputs - x) / 1e-3 == pytest.approx(dx, abs=0.01)
     assert (tables.contexts - y) / 1e-3 == pytest.approx(dy, abs=0.01)
 
@@ -140,7 +141,7 @@ def test_each_row_steps_by_its_own_scale():
     def steps(scales):
         job, tables = random_job([SEQUENCE], dimensions=16, window_size=1, learning_rate=1e-3)
         tables.input_scales[:], tables.context_scales[:], before = *scales, parameters(tables)
-        run_block(job, tables, 0, job.plan(0), 0, 0)
+        run_block(job, tables, 0, job.plan(0), job.rate(0), 0, 0)
         return (parameters(tables) - before).reshape(2, ROWS, -1) / 1e-3
 
     scales = np.random.default_rng(0).uniform(0.2, 4, (2, ROWS))
@@ -155,12 +156,11 @@ def test_rarer_rows_take_longer_steps_up_to_a_limit():
 
 def mean_step(job, tables):
     """The sum of every chunk's step from the same tables, for a rate of 1."""
-    before, total, first_rate = [table.copy() for table in tables], 0, job.rate(0)
-    job.rate = lambda _: first_rate
+    before, total = [table.copy() for table in tables], 0
     for number in range(job.chunks):
         plan, start = job.plan(number), parameters(tables)
-        for turn, shard in np.ndindex(job.shards, job.shards):
-            run_block(job, tables, number, plan, turn, shard)
+        for turn, shard in product(job.schedule.turns_of(number), range(job.shards)):
+            run_block(job, tables, number, plan, job.rate(0), turn, shard)
         total += (parameters(tables) - start) / job.learning_rate
         for table, saved in zip(tables, before, strict=True):
             table[:] = saved
@@ -212,7 +212,7 @@ def test_a_block_touches_only_its_own_shards():
     job, tables = random_job(list(np.random.default_rng(0).integers(ROWS, size=(500, 30))), 3, loss=loss, dimensions=8)
     for turn, shard in np.ndindex(3, 3):
         before = [table.copy() for table in tables]
-        run_block(job, tables, 0, job.plan(0), turn, shard)
+        run_block(job, tables, 0, job.plan(0), job.rate(0), turn, shard)
         assert ((tables.inputs != before[0]).any(axis=1) == (job.shard_of == shard)).all()
         assert ((tables.contexts != before[2]).any(axis=1) == (job.shard_of == (shard + turn) % 3)).all()
         assert ((tables.biases != before[4]) == (job.shard_of == (shard + turn) % 3)).all()

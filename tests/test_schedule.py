@@ -4,6 +4,7 @@ import pytest
 
 import graphembed as ge
 from graphembed.engine import schedule
+from graphembed.engine.cluster import waves
 from graphembed.engine.schedule import Schedule, least_pair_share
 from graphembed.settings import Settings
 
@@ -44,3 +45,26 @@ def test_a_sample_of_the_pairs_finds_the_communities(workers, seed, share, monke
     model = ge.embed_nodes(GRAPH, workers=workers, seed=seed, **options)
     assert model.report["pair_share"] == share and f"{share:.0%} of their pairs" in capsys.readouterr().err
     assert np.mean([model.similar(node, 1)[0][0] // 50 == node // 50 for node in GRAPH]) > 0.97
+
+
+@pytest.mark.parametrize("groups, size", [(1, 1), (1, 5), (4, 1), (3, 2), (2, 6)])
+def test_no_shard_has_two_owners_and_every_pair_of_shards_meets_once(groups, size):
+    plan, everyone = Schedule.of(groups * size, 1, groups), list(range(groups * size))
+    partners = np.array([[plan.partner(shard, turn) for shard in everyone] for turn in everyone])
+    assert all(sorted(line) == everyone for line in [*partners, *partners.T])
+    held = (partners // size).reshape(groups, size, groups, size)
+    assert (held == held[:, :1, :, :1]).all()  # so contexts need to move only once for each group
+
+
+@pytest.mark.parametrize("chunks", [1, 5, 64, 1000])
+@pytest.mark.parametrize("chunk_bytes", [1, 20e6, 1e9])
+@pytest.mark.parametrize("share", [0.25, 1])
+def test_waves_grow_to_cover_the_run_and_fit_their_room(chunks, chunk_bytes, share):
+    lengths = np.diff([0, *waves.wave_ends(chunks, int(chunk_bytes), 1000, 800, share)])
+    assert lengths.sum() == chunks and lengths.min() >= 1 and (np.diff(lengths[:-1]) >= 0).all()
+    assert lengths.max() <= max(waves.KEPT_PLAN_BYTES / chunk_bytes, 1)
+
+
+@pytest.mark.parametrize("table_bytes, tokens_a_key, meetings", [(1e6, 1, 8), (1e9, 800, 8), (1e9, 64, 4), (1e9, 1, 2)])
+def test_only_short_runs_on_large_tables_have_fewer_waves(table_bytes, tokens_a_key, meetings):
+    assert len(waves.wave_ends(10_000, 1, table_bytes, tokens_a_key, 0.5)) - 2 * meetings in (0, 1)

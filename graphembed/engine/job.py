@@ -124,9 +124,9 @@ class Job:
             names.append(name if seen[name] == 1 else f"{name}-{seen[name]}")
         return names
 
-    def rate(self, number: int) -> float:
+    def rate(self, chunks_done: float) -> float:
         """Sampled pairs take longer steps, by the square root that leaves the noise of all the steps as it was."""
-        return self.learning_rate * (1 - number / self.chunks) / math.sqrt(self.schedule.pair_share)
+        return self.learning_rate * (1 - chunks_done / self.chunks) / math.sqrt(self.schedule.pair_share)
 
     def plan(self, number: int) -> Plan:
         """Make chunk `number` of the run. It depends on nothing but the job and that number."""
@@ -160,7 +160,8 @@ class Job:
             rows = draw_noise(
                 self.aliases, int(centres / TILE * fresh) + self.shards * (self.rule.met + NOISE_RING), seed
             )
-        return Lists(*sort_by_shard(rows, self.shard_of, self.shards))
+        starts, rows, _ = sort_by_shard(rows, self.shard_of, self.shards)
+        return Lists(starts, rows, np.diff(starts) / len(rows))
 
     def _spans(self, chunk: Chunk, seed: int) -> Lists:
         parts = [Lists(np.zeros(1, np.int64), np.empty(0, np.int32), np.empty((0, FIELDS), np.float32))]

@@ -64,8 +64,8 @@ def train_block(
     noise_start, noise_end = noise.starts[context_shard], noise.starts[context_shard + 1]
     met = min(rule.met, noise_end - noise_start)
     by_softmax = rule.by_softmax and met > 0
-    # The negatives met stand for all those owed to this shard, whose share of the noise is its share of the draws.
-    noise_weight = float32(rule.weight * rule.negatives * (noise_end - noise_start) / len(noise.rows) / max(met, 1))
+    # The negatives met stand for all those owed to this shard.
+    noise_weight = float32(rule.weight * rule.negatives * noise.values[context_shard] / max(met, 1))
     noise_pace = (noise_end - noise_start) / max(end - first, 1)
     fetched = Reached(TILE * first, cursor, noise_start)
     state, usual = stream(seed, input_shard * shards + context_shard), nothing_seen()

@@ -30,7 +30,7 @@ class Lists(NamedTuple):
 class Plan(NamedTuple):
     centres: Lists  # a list for each input shard, padded to whole tiles; values are (tile, field, centre)
     contexts: Lists  # a list for each context shard; values are positions
-    noise: Lists  # a list for each context shard
+    noise: Lists  # a list for each context shard; values are each shard's share of the draws
     spans: Lists  # a list for each term and context shard; values are (span, field)
 
 

@@ -22,7 +22,7 @@ TOKENS_FOR_A_WORKER = 200_000
 MOST_UNSEEDED_SHARDS = 4
 # Threads that share tables larger than this seldom want the same row, and are faster so.
 LARGEST_UNSEEDED_SHARDED_FLOATS = 8_000_000
-# Walks that cross each edge more often than this repeat their pairs, and a sample of the pairs teaches as much.
+# Walks that cross each edge more often than this repeat their pairs, and a sample of them classifies nodes as well.
 ENOUGH_CROSSINGS = 20
 SMALLEST_PAIR_SHARE = 0.25
 # A run also keeps the pairs of this many tokens for each key, and in all.
@@ -32,19 +32,29 @@ ENOUGH_FOR_A_KEY, ENOUGH_TOKENS = 100, 1_000_000
 class Schedule(NamedTuple):
     shards: int = 1
     turns: int = 1  # that each chunk takes
+    groups: int = 1  # of shards that move as one, between the actors of a cluster
 
     @classmethod
-    def of(cls, owners: int, pair_share: float) -> "Schedule":
+    def of(cls, owners: int, pair_share: float, groups: int = 1) -> "Schedule":
         """A shard for each owner. Pairs are sampled by leaving turns out, for which a lone owner needs two shards."""
         shards = 2 if owners == 1 and pair_share <= 0.5 else owners
-        return cls(shards, math.ceil(shards * pair_share))
+        return cls(shards, math.ceil(shards * pair_share), groups)
 
     @property
     def pair_share(self) -> float:
         return self.turns / self.shards
 
+    @property
+    def group_size(self) -> int:
+        return self.shards // self.groups
+
+    def partner(self, shard: int, turn: int) -> int:
+        """The context shard that an input shard meets. Groups go round slowly, and the shards inside them fast."""
+        size = self.group_size
+        return (shard // size + turn // size) % self.groups * size + (shard + turn) % size
+
     def turns_of(self, chunk: int) -> list[int]:
-        """Each round of chunks takes every turn equally often."""
+        """Each round of chunks takes every turn equally often. A cluster's wave counts as one chunk."""
         if self.turns == self.shards:
             first = -chunk  # where the chunk before ended, on rows that are still in cache
         else:

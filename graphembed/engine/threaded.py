@@ -13,20 +13,19 @@ from graphembed.engine.kernel import train_block
 from graphembed.engine.plan import Plan
 from graphembed.engine.state import Scratch, Tables
 
-PLAN_BYTES = 1 << 24
+LARGER_THAN_A_PLAN = 1 << 24  # bytes
 
 
 def keep_freed_memory() -> None:
     """glibc keeps twice the largest block yet freed. Without a large one, each plan would fault its pages in anew."""
-    np.empty(PLAN_BYTES, np.uint8)
+    np.empty(LARGER_THAN_A_PLAN, np.uint8)
 
 
-def run_block(job: Job, tables: Tables, number: int, plan: Plan, turn: int, shard: int) -> np.ndarray:
+def run_block(job: Job, tables: Tables, number: int, plan: Plan, rate: float, turn: int, shard: int) -> np.ndarray:
     """What the owner of an input shard does in one turn of a chunk. Returns each term's (loss, weight)."""
-    context_shard, losses = (shard + turn) % job.shards, np.zeros((1 + len(job.terms), 2))
-    if turn % job.shards in job.schedule.turns_of(number):
-        scratch = Scratch.make(job.rule, job.window, len(plan.spans.rows), tables.inputs.shape[1])
-        train_block(tables, plan, job.rule, scratch, shard, context_shard, job.rate(number), job.seed + number, losses)
+    context_shard, losses = job.schedule.partner(shard, turn), np.zeros((1 + len(job.terms), 2))
+    scratch = Scratch.make(job.rule, job.window, len(plan.spans.rows), tables.inputs.shape[1])
+    train_block(tables, plan, job.rule, scratch, shard, context_shard, rate, job.seed + number, losses)
     return losses
 
 
@@ -37,7 +36,10 @@ class Threads:
     """
 
     def __init__(self, job: Job, tables: Tables, workers: list[ThreadPoolExecutor], owners: bool) -> None:
-        self.job, self._tables, self._workers, self._owners, self.wave = job, tables, workers, owners, len(workers)
+        self.job, self._tables, self._workers, self._owners = job, tables, workers, owners
+
+    def wave_from(self, done: int) -> range:
+        return range(done, min(done + len(self._workers), self.job.chunks))
 
     def run(self, numbers: range) -> list[np.ndarray]:
         """Train a wave of chunks, and return the losses of each."""
@@ -50,8 +52,8 @@ class Threads:
         return self._tables
 
     def _chunk(self, number: int, plan: Plan, shard_map: Callable[[Any, range], Iterable[Any]]) -> np.ndarray:
-        block, shards = partial(run_block, self.job, self._tables, number, plan), range(self.job.shards)
-        turns = self.job.schedule.turns_of(number)
+        block = partial(run_block, self.job, self._tables, number, plan, self.job.rate(number))
+        turns, shards = self.job.schedule.turns_of(number), range(self.job.shards)
         return np.sum([list(shard_map(partial(block, turn), shards)) for turn in turns], (0, 1))
 
     def _one_each(self, function: Callable[[int], Any], items: Iterable[int]) -> list[Any]:

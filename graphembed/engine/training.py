@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -37,7 +36,8 @@ MOST_ATTEMPTS = 3
 class Runner(Protocol):
     """Where the blocks of the schedule run."""
 
-    wave: int  # chunks in one call of `run`
+    def wave_from(self, done: int) -> range:
+        """The chunks for the next call of `run`."""
 
     def run(self, numbers: range) -> list[np.ndarray]:
         """Train these chunks, and return the (loss, weight) of each term in each."""
@@ -46,8 +46,8 @@ class Runner(Protocol):
         """The whole tables as they are now."""
 
 
-# Starts a runner for a job, from a number of chunks done and the checkpoint that holds them.
-Launch = Callable[[Job, int, Embedding | None], AbstractContextManager[Runner]]
+# Starts a runner for a job, from a checkpoint's tables if there is one.
+Launch = Callable[[Job, Embedding | None], AbstractContextManager[Runner]]
 
 
 def train(corpus: Corpus, **options: Any) -> Embedding:
@@ -101,13 +101,13 @@ def _outlasting_workers(job: Job, launch: Launch, console: Console) -> Embedding
 
 def _go_through_chunks(job: Job, launch: Launch, checkpoints: Checkpoints, console: Console) -> Embedding:
     progress, saved = checkpoints.resume()
-    launching = launch(job, progress.done, saved)
+    launching = launch(job, saved)
     del saved  # lets go of its file
     with launching as runner:
         with checkpoints.guarding(), console.bar("training", job.tokens, "tokens") as bar:
             bar.update(job.tokens * progress.done / job.chunks)
             while progress.done < job.chunks:
-                numbers = range(progress.done, min(progress.done + runner.wave, job.chunks))
+                numbers = runner.wave_from(progress.done)
                 progress.record(runner.run(numbers))
                 bar.set_postfix_str(f"loss {progress.recent_loss:.3f}", refresh=False)
                 bar.update(job.tokens * len(numbers) / job.chunks)
@@ -125,15 +125,15 @@ def _schedule(corpus: Corpus, settings: Settings, tokens: float, console: Consol
         from graphembed.engine.cluster.ring import ring
 
         layout = deal_cores(machine_cores(), settings.workers)[:MAX_WORKERS]
-        schedule = Schedule.of(owners_among_actors(settings, layout), pair_share)
+        schedule = Schedule.of(owners_among_actors(settings, layout), pair_share, len(layout))
         console.say(f"Training on Ray: {len(layout)} actors, {sum(layout)} cores, {schedule.shards} shards")
-        return schedule, partial(ring, len(layout))
+        return schedule, ring
     if settings.seed is not None and workers > 1 and not can_shard(settings):
         console.say("With a seed, CBOW and the full softmax use one thread. Leave the seed out to use every core.")
         workers = 1
     owners = owners_among_threads(settings, workers, len(corpus.keys))
 
-    def launch(job: Job, done: int, saved: Embedding | None) -> AbstractContextManager[Runner]:
+    def launch(job: Job, saved: Embedding | None) -> AbstractContextManager[Runner]:
         return threads(job, first_tables(job, np.arange(len(corpus.keys)), saved), workers, owners > 1)
 
     return Schedule.of(owners, pair_share), launch

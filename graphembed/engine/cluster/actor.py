@@ -1,36 +1,35 @@
 """One actor of a cluster: it owns some input shards, and holds as many context shards for a turn at a time."""
 
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from graphembed.engine.cluster.parcels import Parcel, Targets, share
+from graphembed.engine.cluster.parcels import Parcel
+from graphembed.engine.cluster.shares import share_of
 from graphembed.engine.job import Job
-from graphembed.engine.plan import Lists, Plan
+from graphembed.engine.plan import Plan
 from graphembed.engine.tables import new_tables
-from graphembed.engine.threaded import run_block
+from graphembed.engine.threaded import keep_freed_memory, run_block
 
 
-def group_rows(job: Job, actors: int) -> list[np.ndarray]:
+def group_rows(job: Job) -> list[np.ndarray]:
     """The rows of each actor's group of shards, ascending."""
-    group_of = job.shard_of // (job.shards // actors)
-    return [np.flatnonzero(group_of == group).astype(np.int32) for group in range(actors)]
+    group_of = job.shard_of // job.schedule.group_size
+    return [np.flatnonzero(group_of == group).astype(np.int32) for group in range(job.schedule.groups)]
 
 
 class Actor:
-    """Each actor has a group of shards. In turn t, actor a holds the contexts of a + t."""
+    """Each actor has a group of shards. It holds the contexts of one group at a time."""
 
-    def start(self, shared: Parcel, number: int, actors: int, cores: int) -> None:
+    def start(self, shared: Parcel, number: int, cores: int) -> None:
         self.job, self.local_rows, rows = shared.open()
-        self.number, self.actors, self.pool = number, actors, ThreadPoolExecutor(cores)
+        self.number, self.cores, self.pool = number, cores, ThreadPoolExecutor(cores)
         self.job.paired = self.job.paired.copy()
         # Every group is padded to one length, so that contexts can be swapped in place.
         self.tables = new_tables(self.job, np.pad(rows[number], (0, max(map(len, rows)) - len(rows[number]))))
-        self.centres: dict[int, Lists] = {}
-        self.targets: dict[int, Targets] = {}
+        self.plans: dict[int, Plan] = {}
+        keep_freed_memory()
 
     def read(self, names: tuple[str, ...], piece: slice) -> list[np.ndarray]:
         return [getattr(self.tables, name)[piece] for name in names]
@@ -42,60 +41,25 @@ class Actor:
     def paired(self) -> np.ndarray:
         return np.packbits(self.job.paired)
 
-    def plan(self, numbers: Iterable[int], turn: int) -> Any:
-        """Make these chunks, keep this actor's share of them, and return a parcel for each actor."""
-        shares = list(self.pool.map(partial(self._shares, turn), numbers))
-        self._keep(each[self.number] for each in shares)
-        parcels = [Parcel.of([each[to] for each in shares if to != self.number]) for to in range(self.actors)]
-        return parcels if self.actors > 1 else parcels[0]
+    def plan(self, numbers: range, turns: list[int]) -> None:
+        """Every actor makes all of a wave's chunks, which costs less than sending their shares would."""
 
-    def receive(self, *parcels: Parcel) -> None:
-        for parcel in parcels:
-            self._keep(parcel.copy_out())
+        def share(number: int) -> Plan:
+            return share_of(self.job.plan(number), self.job.schedule, self.number, turns, self.local_rows)
 
-    def give_targets(self, numbers: range) -> Parcel:
-        """Some are missing after an earlier call has failed. An error here would go unread, and Ray prints those."""
-        return Parcel.of({number: self.targets.pop(number) for number in numbers if number in self.targets})
+        self.plans.clear()
+        self.plans.update(zip(numbers, self.pool.map(share, numbers), strict=True))
 
-    def take_targets(self, parcel: Parcel) -> None:
-        self.targets |= parcel.copy_out()
+    def train(self, turns: list[int], rates: list[float]) -> np.ndarray:
+        """Take these turns, which need the contexts held, on each chunk at its rate. Returns the chunks' losses."""
+        size = self.job.schedule.group_size
+        own = range(self.number * size, (self.number + 1) * size)
+        # Threads that outnumber the shards share rows, and each takes a chunk. Otherwise each has a shard to itself.
+        shared = self.job.settings.seed is None and size < self.cores
+        chunk_map, shard_map = (self.pool.map, map) if shared else (map, self.pool.map)
 
-    def train(self, numbers: range, turn: int, last: bool) -> np.ndarray:
-        """Train every chunk of a wave between this actor's inputs and the contexts held. Returns the chunks' losses."""
-        own, held = self._shards(self.number), self._shards(self.number + turn)
+        def chunk(number: int, rate: float) -> np.ndarray:
+            block = partial(run_block, self.job, self.tables, number, self.plans[number], rate)
+            return np.sum([list(shard_map(partial(block, turn), own)) for turn in turns], (0, 1))
 
-        def block(number: int, plan: Plan, shard: int, context_shard: int) -> np.ndarray:
-            return run_block(self.job, self.tables, number, plan, context_shard - shard, shard)
-
-        def chunk(number: int) -> np.ndarray:
-            plan = self.targets[number].with_centres(self.centres[number])
-            if len(own) == 1:
-                return block(number, plan, own[0], held[0])
-            pairings = (np.roll(held, -number - step).tolist() for step in range(len(own)))
-            return np.sum([list(self.pool.map(partial(block, number, plan), own, each)) for each in pairings], (0, 1))
-
-        # With one shard, threads share its rows and each takes a chunk. With more, each has a shard to itself.
-        shared = len(own) == 1 and self.job.settings.seed is None
-        losses = np.array(list(self.pool.map(chunk, numbers) if shared else map(chunk, numbers)))
-        if last:
-            self.centres, self.targets = {}, {}
-        return losses
-
-    def _shards(self, group: int) -> range:
-        size = self.job.shards // self.actors
-        return range(group % self.actors * size, (group % self.actors + 1) * size)
-
-    def _shares(self, turn: int, number: int) -> list[tuple[int, Lists, Targets]]:
-        plan, rows = self.job.plan(number), self.local_rows
-        return [
-            (
-                number,
-                share(plan.centres, self._shards(to), self.job.shards, rows),
-                Targets.of(plan, self._shards(to + turn), rows),
-            )
-            for to in range(self.actors)
-        ]
-
-    def _keep(self, shares: Iterable[tuple[int, Lists, Targets]]) -> None:
-        for number, centres, targets in shares:
-            self.centres[number], self.targets[number] = centres, targets
+        return np.array(list(chunk_map(chunk, self.plans, rates)))

@@ -1,11 +1,12 @@
-"""The shard schedule on a ring of actors. Passing contexts on is costly, so a turn covers a whole wave of chunks."""
+"""The shard schedule on a ring of actors. Each keeps its inputs, and contexts go round."""
 
 import copy
 import pickle
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,26 +18,20 @@ from graphembed.engine.cluster.actor import Actor, group_rows
 from graphembed.engine.cluster.connection import result
 from graphembed.engine.cluster.layout import deal_cores, machine_cores, reserved
 from graphembed.engine.cluster.parcels import Parcel
+from graphembed.engine.cluster.shares import share_of
+from graphembed.engine.cluster.waves import room_for_plans, wave_ends
 from graphembed.engine.job import Job
 from graphembed.engine.state import Tables
 from graphembed.engine.tables import disk_zeros, first_tables, padded
 from walks.errors import InputError
 
-# Blocks must take turns about this often for the vectors to be as good as one machine's.
-WAVES = 32
-# A wave's plans take at most this many bytes of each actor. But tables that are slow to pass get waves
-# whose plans take this share of a table, however few waves that makes.
-PLAN_BYTES, SLOW_TABLE_BYTES, PLAN_SHARE = 128e6, 128e6, 0.5
 # Everything moves in pieces of about this size, so that little is in transit at once.
 PIECE_BYTES = 1 << 23
 INPUT_SIDE, CONTEXT_SIDE = ("inputs", "input_scales"), ("contexts", "context_scales", "biases")
 
 
-def wave_size(chunks: int, chunk_bytes: int, table_bytes: int, actors: int) -> int:
-    wave = min(chunks / WAVES, actors * PLAN_BYTES / chunk_bytes)
-    if table_bytes > SLOW_TABLE_BYTES:
-        wave = max(wave, PLAN_SHARE * table_bytes / chunk_bytes)
-    return max(1, int(wave)) if wave < actors else round(wave / actors) * actors
+def _table_bytes(job: Job) -> int:
+    return 4 * padded(job.settings.dimensions) * len(job.scales)
 
 
 def _one_ahead(calls: Iterable[Any]) -> Iterator[Any]:
@@ -47,21 +42,25 @@ def _one_ahead(calls: Iterable[Any]) -> Iterator[Any]:
 class Ring:
     """Each actor runs its calls in order, so the driver sends off a whole wave's and only then waits."""
 
-    def __init__(self, job: Job, actors: list[Any], layout: list[int], done: int, saved: Embedding | None) -> None:
+    def __init__(self, job: Job, actors: list[Any], layout: list[int], saved: Embedding | None) -> None:
         self.job, self.actors, self._sent = job, actors, deque[Any]()
-        self.rows, self.width = group_rows(job, len(actors)), padded(job.settings.dimensions)
-        self.chunk_bytes = sum(array.nbytes for lists in job.plan(0) for array in lists)
-        self.wave = wave_size(job.chunks, self.chunk_bytes, 4 * self.width * len(job.scales), len(actors))
-        self.batch = len(actors) * max(layout[-1], PIECE_BYTES * len(actors) // self.chunk_bytes)
-        # A wave ends with the pairing that the next starts with, which saves a pass.
-        self.turn = done // self.wave * (len(actors) - 1)
+        self.rows, self.width = group_rows(job), padded(job.settings.dimensions)
+        self.shift = 0  # actor a holds the contexts of group a + shift
         size = max(1, PIECE_BYTES // (4 * self.width))
         self.pieces = [slice(start, start + size) for start in range(0, max(map(len, self.rows)), size)]
         self._whole: Tables | None = None
 
-        shared = self._share_job()
+        local_rows = np.empty(len(job.scales), np.int32)
+        for rows in self.rows:
+            local_rows[rows] = np.arange(len(rows))
+        share = share_of(job.plan(0), job.schedule, 0, job.schedule.turns_of(0), local_rows)
+        self.chunk_bytes = sum(array.nbytes for lists in share for array in lists)
+        tokens_a_key = job.tokens / len(job.scales)
+        self.ends = wave_ends(job.chunks, self.chunk_bytes, _table_bytes(job), tokens_a_key, job.schedule.pair_share)
+
+        shared = self._share_job(local_rows)
         for number, (actor, cores) in enumerate(zip(actors, layout, strict=True)):
-            self._sent.append(actor.start.remote(shared, number, len(actors), cores))
+            self._sent.append(actor.start.remote(shared, number, cores))
         if saved is not None or job.start:
             for actor, names, piece, rows in self._places():
                 tables = first_tables(job, rows, saved)
@@ -69,16 +68,22 @@ class Ring:
                 self._wait(leaving=len(actors))
         self._wait()
 
+    def wave_from(self, done: int) -> range:
+        return range(done, self.ends[bisect_right(self.ends, done)])
+
     def run(self, numbers: range) -> list[np.ndarray]:
-        batches = [numbers[start : start + self.batch] for start in range(0, len(numbers), self.batch)]
-        for parcels in _one_ahead(map(self._plan, batches)):
-            self._sent += [actor.receive.remote(*own) for actor, *own in zip(self.actors, *parcels, strict=True)]
-        trainings = []
-        for step in range(len(self.actors)):
-            if step:
-                self._pass_on(batches)
-            last = step == len(self.actors) - 1
-            trainings += [actor.train.remote(numbers, self.turn, last) for actor in self.actors]
+        schedule = self.job.schedule
+        turns = schedule.turns_of(self.ends.index(numbers.stop))
+        self._sent += [actor.plan.remote(numbers, turns) for actor in self.actors]
+        trainings, done = [], float(numbers.start)
+        for shift, group in groupby(turns, lambda turn: turn // schedule.group_size):
+            self._shift_to(shift)
+            these = list(group)
+            # The rate falls with the work done, whichever chunk that is on.
+            pace = len(these) / len(turns)
+            rates = [self.job.rate(done + pace * step) for step in range(len(numbers))]
+            done += pace * len(numbers)
+            trainings += [actor.train.remote(these, rates) for actor in self.actors]
             self._sent += trainings[-len(self.actors) :]
         self._wait()
         return list(np.sum([result(each) for each in trainings], axis=0))
@@ -102,11 +107,9 @@ class Ring:
             job.paired |= np.unpackbits(result(actor.paired.remote()), count=count).view(bool)
         return self._whole
 
-    def _share_job(self) -> Any:
-        job, local_rows = copy.copy(self.job), np.empty(len(self.job.scales), np.int32)
+    def _share_job(self, local_rows: np.ndarray) -> Any:
+        job = copy.copy(self.job)
         job.start = None  # its tables are sent in pieces
-        for rows in self.rows:
-            local_rows[rows] = np.arange(len(rows))
         try:
             parcel = Parcel.of((job, local_rows, self.rows))
         except (TypeError, pickle.PicklingError) as error:
@@ -116,30 +119,21 @@ class Ring:
     def _places(self) -> Iterator[tuple[Any, tuple[str, ...], slice, np.ndarray]]:
         """Every piece of both tables: who has it now, which arrays and where in them, and its rows in the job."""
         for piece in self.pieces:
-            for names, turn in ((INPUT_SIDE, 0), (CONTEXT_SIDE, self.turn)):
+            for names, shift in ((INPUT_SIDE, 0), (CONTEXT_SIDE, self.shift)):
                 for number, actor in enumerate(self.actors):
-                    yield actor, names, piece, self.rows[(number + turn) % len(self.actors)][piece]
+                    yield actor, names, piece, self.rows[(number + shift) % len(self.actors)][piece]
 
-    def _plan(self, batch: range) -> list[list[Any]]:
-        """From each actor, a parcel for each actor."""
-        count = len(self.actors)
-        parcels = [
-            actor.plan.options(num_returns=count).remote(batch[(number - batch.start) % count :: count], self.turn)
-            for number, actor in enumerate(self.actors)
-        ]
-        return parcels if count > 1 else [parcels]
-
-    def _pass_on(self, batches: list[range]) -> None:
-        """Each actor takes the next one's contexts, and their share of the plans."""
-        takers, givers = self.actors, self.actors[1:] + self.actors[:1]
-        for given in _one_ahead([giver.give_targets.remote(batch) for giver in givers] for batch in batches):
-            self._sent += [taker.take_targets.remote(parcel) for taker, parcel in zip(takers, given, strict=True)]
+    def _shift_to(self, shift: int) -> None:
+        """Each actor takes the contexts that it needs next from the actor that holds them."""
+        if not (distance := (shift - self.shift) % len(self.actors)):
+            return
+        takers, givers = self.actors, self.actors[distance:] + self.actors[:distance]
         reads = ([giver.read.remote(CONTEXT_SIDE, piece) for giver in givers] for piece in self.pieces)
         for piece, given in zip(self.pieces, _one_ahead(reads), strict=True):
             self._sent += [
                 taker.write.remote(CONTEXT_SIDE, piece, parts) for taker, parts in zip(takers, given, strict=True)
             ]
-        self.turn += 1
+        self.shift = shift
 
     def _wait(self, leaving: int = 0) -> None:
         """In the order sent, so that a failure's cause comes before its effects."""
@@ -157,15 +151,16 @@ class Ring:
 
 
 @contextmanager
-def ring(count: int, job: Job, done: int, saved: Embedding | None) -> Iterator[Ring]:
-    """A ring of `count` actors, which end with the block."""
+def ring(job: Job, saved: Embedding | None) -> Iterator[Ring]:
+    """A ring of actors, one for each group of shards, which end with the block."""
+    count, table = job.schedule.groups, _table_bytes(job)
     layout = deal_cores(machine_cores(), job.settings.workers, count)
-    with reserved(layout, 2 * 4 * padded(job.settings.dimensions) * len(job.scales) // count) as group:
+    with reserved(layout, 2 * table // count + room_for_plans(table)) as group:
         places = (PlacementGroupSchedulingStrategy(group, number) for number in range(count))
         actors = [
             ray.remote(num_cpus=cores, scheduling_strategy=place)(Actor).remote()
             for cores, place in zip(layout, places, strict=True)
         ]
-        runner = Ring(job, actors, layout, done, saved)
+        runner = Ring(job, actors, layout, saved)
         del saved  # lets go of its file
         yield runner
