@@ -24,6 +24,7 @@ import graphembed as ge
 from graphembed.engine.cluster import connection
 from graphembed.engine.cluster.ring import Ring
 from graphembed.engine.cluster.waves import wave_ends
+from graphembed.engine.schedule import Schedule
 from graphembed.engine.threaded import Threads
 
 LARGE_NODES, LARGE_EDGES = 5_000_000, 50_000_000
@@ -256,7 +257,8 @@ def _estimate(bench, large):
     plan = job.plan(0)
     centres, contexts = (lists.rows.nbytes + lists.values.nbytes for lists in plan[:2])
     kept = centres // MACHINES + (contexts + plan.noise.rows.nbytes) // 2
-    waves = len(wave_ends(round(tokens / job.tokens * job.chunks), kept, table, TOKENS_A_NODE, 0.5))
+    schedule = Schedule.of(MACHINES, 0.5, MACHINES)
+    waves = len(wave_ends(round(tokens / job.tokens * job.chunks), kept, table, TOKENS_A_NODE, schedule))
     received = waves * table / 2
     parts = [work / MACHINES / CORES, received / LINK_BYTES_A_SECOND, 2 * table / LINK_BYTES_A_SECOND]
     bench.table(

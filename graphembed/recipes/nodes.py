@@ -23,8 +23,8 @@ from walks.random_walks import RandomWalks
 # so the window is narrower and the rate higher, by these powers of the degree.
 TYPICAL_DEGREE, WINDOW_BY_DEGREE, RATE_BY_DEGREE = 12, -0.45, 0.3
 WINDOWS = 5, 20
-# A run with fewer tokens than the default one takes longer steps, by this power and within these factors.
-RATE_BY_LENGTH, RATE_FACTORS = -0.45, (0.5, 5)
+# Runs with these shares of the default one's tokens take these factors on the rate. Between them it follows a power.
+LENGTHS, RATE_FACTORS = (0.05, 0.2, 1, 5), (7.5, 2, 1, 0.5)
 # Training a token takes time in proportion to the window plus this.
 FIXED_COST = 18
 MOST_EPOCHS, PROBED_WALKS = 40, 4096
@@ -80,7 +80,7 @@ def _fitted_to(graph: Graph, run: Run) -> tuple[WalkOptions, Settings]:
     walking = replace(WalkOptions(num_walks=walks), **run.groups[0])
     length = run.settings.epochs * walking.num_walks * walking.walk_length / (walks * WalkOptions.walk_length)
     rate = run.objective.learning_rate * _density(graph) ** RATE_BY_DEGREE * min(2, (usual / window) ** 0.5)
-    rate *= float(np.clip(length**RATE_BY_LENGTH, *RATE_FACTORS))
+    rate *= float(np.exp(np.interp(np.log(length), np.log(LENGTHS), np.log(RATE_FACTORS))))
     settings = replace(run.settings, window_size=window, learning_rate=run.settings.learning_rate or rate)
     return walking, settings
 

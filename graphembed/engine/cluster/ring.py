@@ -56,7 +56,7 @@ class Ring:
         share = share_of(job.plan(0), job.schedule, 0, job.schedule.turns_of(0), local_rows)
         self.chunk_bytes = sum(array.nbytes for lists in share for array in lists)
         tokens_a_key = job.tokens / len(job.scales)
-        self.ends = wave_ends(job.chunks, self.chunk_bytes, _table_bytes(job), tokens_a_key, job.schedule.pair_share)
+        self.ends = wave_ends(job.chunks, self.chunk_bytes, _table_bytes(job), tokens_a_key, job.schedule)
 
         shared = self._share_job(local_rows)
         for number, (actor, cores) in enumerate(zip(actors, layout, strict=True)):

@@ -4,9 +4,12 @@ import math
 
 import numpy as np
 
-# Each pair of shards must meet this often for the vectors to be as good as one machine's.
-MEETINGS = 8
-# But a short run on tables that are slow to pass has one meeting for this many tokens of each key, and at least two.
+from graphembed.engine.schedule import Schedule
+
+# Each pair of shards must meet often for the vectors to be as good as one machine's: so often that a run has this many
+# rounds, and at least MEETINGS times.
+ROUNDS, MEETINGS = 64, 8
+# But tables that are slow to pass have at most one meeting for this many tokens of each key, and at least two in all.
 SLOW_TABLE_BYTES, TOKENS_FOR_A_MEETING, FEWEST_MEETINGS = 128e6, 16, 2
 # Shards drift apart fastest while the rate is high, so waves grow: the share of chunks done is this power of theirs.
 GROWTH = 1.5
@@ -18,11 +21,12 @@ def room_for_plans(table_bytes: int) -> int:
     return int(max(KEPT_PLAN_BYTES, KEPT_PLAN_SHARE * table_bytes))
 
 
-def wave_ends(chunks: int, chunk_bytes: int, table_bytes: int, tokens_a_key: float, pair_share: float) -> list[int]:
+def wave_ends(chunks: int, chunk_bytes: int, table_bytes: int, tokens_a_key: float, schedule: Schedule) -> list[int]:
     """The number of chunks done after each wave, where an actor keeps `chunk_bytes` of each."""
-    fewest = FEWEST_MEETINGS if table_bytes > SLOW_TABLE_BYTES else MEETINGS
-    meetings = np.clip(tokens_a_key // TOKENS_FOR_A_MEETING, fewest, MEETINGS)
-    wanted = chunks * np.linspace(0, 1, math.ceil(meetings / pair_share) + 1) ** GROWTH
+    meetings = max(ROUNDS // schedule.groups, MEETINGS)
+    if table_bytes > SLOW_TABLE_BYTES:
+        meetings = min(meetings, max(int(tokens_a_key / TOKENS_FOR_A_MEETING), FEWEST_MEETINGS))
+    wanted = chunks * np.linspace(0, 1, math.ceil(meetings / schedule.pair_share) + 1) ** GROWTH
     ends, longest = [0], room_for_plans(table_bytes) // chunk_bytes
     while ends[-1] < chunks:
         length = min(round(np.interp(ends[-1], wanted[:-1], np.diff(wanted))), longest)
