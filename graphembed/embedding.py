@@ -14,9 +14,10 @@ from graphembed import interop, summary
 from graphembed.edge_operators import edge_operator
 from graphembed.io.deferred import Deferred, deferrable, peek
 from graphembed.ranking import NEIGHBOURS, Ranking
-from graphembed.search import greatest, inverse_norms, top_for_one, top_k, units
+from graphembed.search import QUERY_BLOCK, greatest, inverse_norms, top_for_one, top_k, units
 from walks.errors import InputError, check_count
 from walks.keys import Keys
+from walks.threads import available_cores
 
 RESULTS_AT_ONCE = 2**18
 Model = TypeVar("Model", bound="Embedding")
@@ -95,17 +96,20 @@ class Embedding:
         The query is the sum of the unit vectors of `key` and `positive`, less those of `negative`. Results are of
         `kind`, by default the first key's. `among` limits them further: some keys, or a boolean for each row.
         """
-        if not isinstance(key, Hashable):
+        if key.__hash__ is None:
             raise InputError("similar takes one key: add up several with positive=, or ask each with similar_batch")
         added = ([] if key is None else [key]) + as_list(positive)
         rows = [self._ranking_row(each, kind) for each in added + as_list(negative)]
         if not rows:
             raise InputError("similar needs a key")
-        weights = self._inverse_norms.take(rows)
-        weights[len(added) :] *= -1
-        allowed = self._rankable(kind or self.keys.kind_of(rows[0]), among)
-        allowed.put(rows, False)
-        return self._nearest(np.add.reduce(weights[:, None] * self.vectors[rows]), k, allowed)
+        allowed, query = (
+            self._rankable(kind or self.keys.kind_of(rows[0]), among),
+            np.zeros(self.dimensions, np.float32),
+        )
+        for at, row in enumerate(rows):
+            query += self.vectors[row] * (self._inverse_norms[row] * (1 if at < len(added) else -1))
+            allowed[row] = False
+        return self._nearest(query, k, allowed)
 
     def similar_to_vector(
         self, vector: np.ndarray, k: int = NEIGHBOURS, *, kind: str | None = None, among: Any = None
@@ -129,7 +133,7 @@ class Embedding:
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For every trained key (of `kind`), in blocks: its row, its neighbours' rows padded with -1, their scores."""
         rows = np.flatnonzero(self._rankable(kind, None))
-        step = max(RESULTS_AT_ONCE // self._width(k), 1)
+        step = min(max(RESULTS_AT_ONCE // self._width(k), 1), QUERY_BLOCK * available_cores())  # prompt first results
         for start in range(0, len(rows), step):
             yield rows[start : start + step], *self._neighbours(rows[start : start + step], k, kind, None)
 
@@ -266,4 +270,4 @@ class Embedding:
 
 def as_list(keys: Iterable[Hashable]) -> list[Hashable]:
     """One text or number stands for a list of one, and not for its letters."""
-    return [keys] if isinstance(keys, str) or not isinstance(keys, Iterable) else list(keys)
+    return [keys] if isinstance(keys, str) or not hasattr(keys, "__iter__") else list(keys)

@@ -25,10 +25,10 @@ def as_numpy(values: pa.Array) -> np.ndarray:
 
 
 def text_array(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode() for text in texts]
-    offsets = np.zeros(len(encoded) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, encoded), np.int64, len(encoded)), out=offsets[1:])
-    return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+    whole, offsets = "".join(texts), np.zeros(len(texts) + 1, np.int64)
+    sizes = map(len, texts if whole.isascii() else map(str.encode, texts))
+    np.fromiter(sizes, np.int64, len(texts)).cumsum(out=offsets[1:])
+    return pa.LargeStringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(whole.encode()))
 
 
 def text_bytes(texts: pa.Array) -> pa.Buffer:

@@ -44,6 +44,7 @@ class Keys:
         self.kinds = None if kinds is None else np.asarray(kinds)
         self.kind_names = tuple(kind_names)
         self._scans = 0
+        self._objects = self.values if isinstance(self.values, list) else None  # Arrow's too, once they are in dicts
         self._row_of: dict[str | None, dict[Hashable, int]] = {}  # by kind, once the scans are used up
 
     @classmethod
@@ -67,7 +68,7 @@ class Keys:
     def __getitem__(self, row: Any) -> Any:
         if isinstance(row, slice):
             return list(each(self.values[row]))
-        return self.values[row] if isinstance(self.values, list) else self.values[row].as_py()
+        return self.values[row].as_py() if self._objects is None else self._objects[row]
 
     def __contains__(self, key: Hashable) -> bool:
         return key in self._row_of[None] if None in self._row_of else bool(self._matches(key, None))
@@ -96,7 +97,7 @@ class Keys:
         """The key's row. `prefer` is the kind to take if several hold the key."""
         if (row_of := self._row_of.get(kind)) and key in row_of:
             return row_of[key]
-        row = self._only(key, self._matches(key, kind), prefer)
+        row = self._find_one(key, kind, prefer)
         if row < 0:
             raise self._unknown(key, kind)
         return row
@@ -116,14 +117,14 @@ class Keys:
     def find(self, keys: pa.Array | Iterable[Hashable], kind: str | None = None) -> np.ndarray:
         """The int32 row of each key, or -1. Keys compare as in a dict: "2" is not 2."""
         wanted = as_values(keys.values if isinstance(keys, Keys) else keys)
-        if (row_of := self._row_of.get(None)) and kind is None and len(wanted) < len(self) / 20:
-            return np.array([row_of.get(key, -1) for key in each(wanted)], np.int32)
-        if len(wanted) <= FEW or (self.kinds is not None and kind is None):
-            return np.array([self._only(key, self._matches(key, kind)) for key in each(wanted)], np.int32)
+        row_of = self._row_of.get(kind, {})
+        if len(wanted) <= max(FEW, len(row_of) / 20) or (self.kinds is not None and kind is None):
+            found = [row_of[key] if key in row_of else self._find_one(key, kind) for key in each(wanted)]
+            return np.array(found, np.int32)
         rows = self._find_bare(wanted, kind)
         if kind is not None and isinstance(wanted, pa.Array) and wanted.type == TEXT:
             for place in where(pc.starts_with(wanted, f"{kind}:")).tolist():
-                rows[place] = self._only(key := wanted[place].as_py(), self._matches(key, kind))
+                rows[place] = self._find_one(wanted[place].as_py(), kind)
         return rows
 
     def find_text(self, texts: pa.Array | Iterable[Hashable], kind: str | None = None) -> np.ndarray:
@@ -189,7 +190,8 @@ class Keys:
         """None where `_row_of` holds every row instead."""
         if len(self) <= MOST_IN_DICT:
             parts = {kind: np.flatnonzero(self.is_kind(kind)) for kind in self.kind_names or [None]}
-            dicts = {kind: dict(zip(self.take(rows), rows.tolist(), strict=True)) for kind, rows in parts.items()}
+            self._objects = objects = list(self)
+            dicts = {kind: {objects[row]: row for row in rows.tolist()} for kind, rows in parts.items()}
             if sum(map(len, dicts.values())) == len(self):
                 self._row_of = dicts
                 return None
@@ -227,7 +229,8 @@ class Keys:
         prefixes = [name for name in ([kind] if kind else self.kind_names) if key.startswith(f"{name}:")]
         return [row for name in prefixes for row in self._as_text._equal(key[len(name) + 1 :], name)] or bare
 
-    def _only(self, key: Hashable, rows: list[int], prefer: str | None = None) -> int:
+    def _find_one(self, key: Hashable, kind: str | None, prefer: str | None = None) -> int:
+        rows = self._matches(key, kind)
         if len(rows) > 1:
             rows = [row for row in rows if self.kind_of(row) == prefer] or rows
         if len(rows) > 1:

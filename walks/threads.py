@@ -1,7 +1,9 @@
 """Python threads for kernels that release the GIL."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -22,3 +24,20 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], workers: int) -> 
         return list(pool.map(function, items))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def streamed_map(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
+    """Results in order, while threads work on the next few items. A lone item starts no thread."""
+    items = iter(items)
+    first = list(islice(items, 2))
+    workers = 1 if len(first) < 2 else workers or available_cores()
+    if workers == 1:
+        yield from map(function, chain(first, items))
+        return
+    with ThreadPoolExecutor(workers) as pool:
+        running = deque[Future[R]]()
+        for item in chain(first, items):
+            running.append(pool.submit(function, item))
+            if len(running) > workers + 1:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)

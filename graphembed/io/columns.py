@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 Choice = str | int | None
 
 
+@lru_cache(1024)
 def plain(name: str) -> str:
     """A column name without case, punctuation, Neo4j's type and id space, or a closing "id"."""
     name = re.sub(r"\(.*\)$|:(int|long|float|double|string)$", "", name.strip().casefold())

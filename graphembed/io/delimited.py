@@ -6,8 +6,9 @@ Arrow parses each block of lines. A block with comments, ragged rows or cells of
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,10 +21,18 @@ from graphembed.io.limits import MAX_COLUMNS
 from graphembed.io.streams import Source, input_name, line_blocks
 from walks.buffers import as_arrow, text_array
 from walks.errors import InputError
+from walks.threads import streamed_map
 
 Lines = range | np.ndarray
 SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?])$"
 PADDING = " \t\n\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+
+
+class Block(NamedTuple):
+    line: int
+    raw: bytes
+    plain: bytes  # with single spaces, and weights in place of NetworkX's dictionaries
+    table: pa.Table | None  # if its rows are regular
 
 
 @dataclass
@@ -41,14 +50,19 @@ class TextTable:
     def schema(self) -> pa.Schema:
         return pa.schema([(str(at), pa.string()) for at in range(self.layout.width)])
 
-    def add(self, line: int, block: bytes) -> None:
-        line, block = line - self.unfinished.count(b"\n"), self.unfinished + block
-        self.unfinished = b""
+    def prepare(self, numbered: tuple[int, bytes]) -> Block:
+        """The work on a block of lines that threads can do ahead."""
+        block = numbered[1]
         if self.layout.networkx:
             block = re.sub(rb"(?m) \{(?:.*?'weight': (?:np\.\w+\()?'?([^,}')]+))?.*\}$", _weight_cell, block)
         if self.layout.separator == " ":
             block = _single_spaced(block)
-        table = self._parse_regular(block)
+        return Block(*numbered, block, self._parse_regular(block))
+
+    def add(self, prepared: Block) -> None:
+        if self.unfinished:
+            prepared = self.prepare((prepared.line - self.unfinished.count(b"\n"), self.unfinished + prepared.raw))
+        (line, _, block, table), self.unfinished = prepared, b""
         lines: Lines
         if table is None:
             table, lines = self._parse_irregular(line, block)
@@ -111,6 +125,8 @@ class TextTable:
                 if end > len(lines):
                     self.unfinished = "".join(text + "\n" for text in lines[start:]).encode()
                     break
+                if end > start + 1:
+                    self.layout = replace(self.layout, multiline=True)
                 line, marked, start = first + start, lines[start].lstrip().startswith(MARKERS), end
                 if len(cells) != width:
                     cells = without_trailing([cell.strip() for cell in cells])
@@ -210,10 +226,10 @@ def read_delimited(
     if layout.width > MAX_COLUMNS:
         raise InputError(f"{name} has {layout.width:,} columns, and the limit is {MAX_COLUMNS:,}")
     table = TextTable(name, layout)
-    first = (line + layout.start, "\n".join(lines[layout.start :]).encode() or b"\n")
-    for line, block in chain([first], blocks):
-        table.add(line, block)
+    first = (line + layout.start, block.split(b"\n", layout.start)[-1] or b"\n")
+    for last in streamed_map(table.prepare, chain([first], blocks)):
+        table.add(last)
     if table.unfinished:
-        line += block.count(b"\n") - table.unfinished.count(b"\n")
+        line = last.line + last.raw.count(b"\n") - table.unfinished.count(b"\n")
         raise InputError(f"{name}, line {line}: a quote is opened and never closed")
-    return layout, *table.finish()
+    return table.layout, *table.finish()

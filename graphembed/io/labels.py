@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from graphembed.io.columns import Choice, Role
 from graphembed.io.graph_formats import read_matlab
 from graphembed.io.streams import format_suffix, is_path
-from graphembed.io.tables import BROKEN_KEY, read_table
+from graphembed.io.tables import read_table
 from walks.buffers import as_arrow, as_numpy
 from walks.errors import InputError
 
@@ -43,9 +43,9 @@ def read_labels(
         raise InputError(f"{table.name}: {way_out}; {table.listing()}")
     key_at, label_at = table.require(*roles)
     keys, labels = table.key_column(key_at).cast(pa.string()).combine_chunks(), table.text(label_at).combine_chunks()
-    if table.layout and (broken := as_numpy(pc.match_substring(keys, "\n"))).any():
-        raise table.error(int(broken.argmax()), BROKEN_KEY)
     labelled = as_numpy(pc.binary_length(labels)) > 0
     if not labelled.any():
         raise InputError(f"{table.name}: {table.label(label_at)} holds no labels")
+    if labelled.all():
+        return keys, labels
     return keys.filter(as_arrow(labelled)), labels.filter(as_arrow(labelled))

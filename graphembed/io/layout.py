@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 
 from graphembed.io.columns import plain
 from walks.errors import InputError
@@ -30,6 +30,7 @@ class Layout:
     comments: list[str]
     titles: int = 0
     networkx: bool = False
+    multiline: bool = False  # some cell has turned out to run over several lines
 
 
 def is_number(cell: str) -> bool:
@@ -64,7 +65,7 @@ def parse_delimiter(delimiter: str) -> str:
 
 
 def _choose_separator(lines: list[str]) -> str:
-    bare = [re.sub(r'"[^"]*"', "q", line) for line in lines]
+    bare = re.sub(r'"[^"\n]*"', "q", "\n".join(lines)).split("\n")
     splits = {mark: [mark in line.strip() for line in bare] for mark in SEPARATORS if mark != " "}
     best = max(splits, key=lambda mark: sum(splits[mark]))
     if not any(splits[best]) or (sum(splits[best]) * 2 < len(lines) and not all(splits[best][-2:])):
@@ -85,8 +86,8 @@ def _choose_separator(lines: list[str]) -> str:
 
 
 def _numeric_columns(rows: Sequence[list[str]]) -> set[int]:
-    kinds = {(at, is_number(cell)) for row in rows for at, cell in enumerate(row) if cell not in MISSING}
-    return {at for at, numeric in kinds if numeric and (at, False) not in kinds}
+    columns = (set(cells).difference(MISSING) for cells in zip_longest(*rows, fillvalue=""))
+    return {at for at, cells in enumerate(columns) if cells and all(map(is_number, cells))}
 
 
 def _header_evidence(row: list[str], below: list[list[str]], known: set[str]) -> int:
@@ -97,7 +98,7 @@ def _header_evidence(row: list[str], below: list[list[str]], known: set[str]) ->
     if len(row) > 1 and (row == ["", *counted[:-1]] or (row == counted and below and not numeric & {0, 1})):
         return 1  # pandas numbers the columns that have no name
     # `user1` names a column only if the rows hold no `user7`.
-    shapes = {re.sub(r"\d+", "0", cell) for other in below for cell in other}
+    shapes = set(re.sub(r"\d+", "0", "\n".join(map("\n".join, below))).split("\n"))
     words = {at: cell for at, cell in enumerate(row) if cell not in MISSING and not is_number(cell)}
     recurring = any(re.sub(r"\d+", "0", cell) in shapes for cell in words.values())
     named = sum(plain(cell) in known for cell in words.values())

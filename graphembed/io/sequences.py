@@ -7,11 +7,12 @@ import pyarrow.compute as pc
 
 from graphembed.io.output import replacing
 from graphembed.io.streams import Source
-from graphembed.io.vectors import distinct_names, joined_text, refuse_keys, streamed_map
+from graphembed.io.vectors import distinct_names, joined_text, refuse_keys
 from graphembed.io.word2vec import SPACE
 from walks.buffers import as_arrow, text_array, text_bytes
 from walks.corpus import Corpus
 from walks.keys import Keys
+from walks.threads import streamed_map
 
 PARTS_AT_ONCE = 1024
 

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
 
 from graphembed.io.limits import MAX_LINE_LENGTH
@@ -101,7 +102,7 @@ def line_blocks(path: Source, longest: int = MAX_LINE_LENGTH) -> Iterator[tuple[
                     line += encoded.count(b"\n", 0, binary)
                     raise InputError(f"{input_name(path)}, line {line}: not UTF-8 text; {NOT_TEXT_HINT}")
                 yield line, encoded
-                line += encoded.count(b"\n")
+                line += int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))  # quicker than `count`
         finally:
             if not stream.closed:
                 text.detach()  # standard input stays open

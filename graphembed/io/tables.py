@@ -24,14 +24,12 @@ from graphembed.io.frames import TYPED_SUFFIXES, frame_columns, read_typed
 from graphembed.io.layout import MISSING, SEPARATORS, Layout, is_number
 from graphembed.io.limits import MAX_KEY_LENGTH
 from graphembed.io.streams import format_suffix, input_name, is_path
-from walks.buffers import as_numpy
 from walks.errors import InputError
 from walks.graph import counted
 from walks.keys import Keys
 from walks.numbering import number_keys
 
 INDEX_NAMES = ("", "unnamed0", "index", "indexlevel0")
-BROKEN_KEY = "a key runs over several lines; close its quote, or double it inside quotes"
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
@@ -171,12 +169,10 @@ class Table:
         for at in places if last_use else ():
             self.columns[at] = pa.chunked_array([pa.nulls(len(self))])
         keys, rows = number_keys(columns)
-        if self.layout and (broken := as_numpy(pc.match_substring(keys, "\n"))).any():
-            raise self.error(int(np.any([broken[part] for part in rows], axis=0).argmax()), BROKEN_KEY)
         return Keys(keys), rows
 
     def key_column(self, at: int) -> pa.ChunkedArray:
-        """A column as integers or text. An empty or overlong cell is an error."""
+        """A column as integers or text. An empty, overlong or broken cell is an error."""
         column = self.columns[at]
         if not column.null_count and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
             with contextlib.suppress(pa.ArrowInvalid):
@@ -189,6 +185,9 @@ class Table:
         if len(column) and (longest := pc.max(lengths).as_py()) > MAX_KEY_LENGTH:
             excess = f"has {longest:,} bytes, and the limit for a key is {MAX_KEY_LENGTH:,}"
             raise self.bad_cell(int(flat(lengths).argmax()), at, excess)
+        if self.layout and self.layout.multiline and (broken := flat(pc.match_substring(column, "\n"))).any():
+            complaint = "a key runs over several lines; close its quote, or double it inside quotes"
+            raise self.error(int(broken.argmax()), complaint)
         return column
 
     def select(self, mask: np.ndarray) -> "Table":

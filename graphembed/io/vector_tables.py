@@ -31,9 +31,10 @@ from walks.buffers import as_arrow, as_numpy, text_array, text_bytes
 from walks.errors import InputError
 from walks.key_values import TEXT
 from walks.keys import Keys
+from walks.threads import streamed_map
 
-ROW_GROUP_NUMBERS = 2**23
-ROWS_TURNED = 1000  # from columns to rows at a time; a power of two would crowd the cache
+ROW_GROUP_NUMBERS = 2**22
+ROWS_TURNED = 1000  # between columns and rows at a time; a power of two would crowd the cache
 MAX_PADDED_KEY_BYTES = 2**31
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
 
@@ -73,15 +74,19 @@ def write_parquet(path: Path, keys: Keys, vectors: np.ndarray) -> None:
     labels = {"key": _typed(keys), "kind": keys.kind_texts()}
     fields = [(name, values.type) for name, values in labels.items()]
     schema = pa.schema(fields + [(name, pa.float32()) for name in column_names(vectors.shape[1])])
-    with (
-        path.open("wb") as file,
-        parquet.ParquetWriter(file, schema, use_dictionary=["kind"], write_page_checksum=True) as writer,
-    ):
-        for block in row_blocks(vectors, ROW_GROUP_NUMBERS):
-            numbers = map(as_arrow, np.ascontiguousarray(vectors[block].T, np.float32))
-            writer.write_table(
-                pa.Table.from_arrays([*(each[block] for each in labels.values()), *numbers], schema=schema)
-            )
+
+    def group(block: slice) -> pa.Table:
+        rows = vectors[block]
+        columns = np.empty(rows.shape[::-1], np.float32)
+        for start in range(0, len(rows), ROWS_TURNED):
+            columns[:, start : start + ROWS_TURNED] = rows[start : start + ROWS_TURNED].T
+        return pa.table([*(each[block] for each in labels.values()), *map(as_arrow, columns)], schema=schema)
+
+    # The numbers do not compress, and nobody filters on them.
+    options = {"use_dictionary": ["kind"], "compression": {"key": "snappy"}, "write_statistics": list(labels)}
+    with path.open("wb") as file, parquet.ParquetWriter(file, schema, write_page_checksum=True, **options) as writer:
+        for table in streamed_map(group, row_blocks(vectors, ROW_GROUP_NUMBERS), 2):
+            writer.write_table(table)
 
 
 def read_parquet(path: Source) -> Fields:
@@ -164,7 +169,8 @@ def _table_fields(name: str, table: pa.Table) -> Fields:
     if any(column.null_count for column in (table.column(0), *table.columns[first:])):
         raise InputError(f"{name} has an empty cell where a key or a number should be")
     numbers = table.select(range(first, table.num_columns))
-    numbers = numbers.cast(pa.schema((column, pa.float32()) for column in numbers.column_names), safe=False)
+    if set(numbers.schema.types) != {pa.float32()}:
+        numbers = numbers.cast(pa.schema((column, pa.float32()) for column in numbers.column_names), safe=False)
     vectors, start = np.empty(numbers.shape, np.float32), 0
     for batch in numbers.to_batches(max_chunksize=ROWS_TURNED):
         vectors[start : start + len(batch)] = batch.to_tensor(row_major=False).to_numpy()

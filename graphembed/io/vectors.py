@@ -1,10 +1,9 @@
 """What the vector formats share: rules for keys, numbers as text, and the checks on what was read."""
 
 import errno
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,12 +13,10 @@ from walks.buffers import as_arrow, as_numpy, text_array, text_bytes
 from walks.errors import InputError
 from walks.key_values import positions, where
 from walks.keys import Keys
-from walks.threads import available_cores, thread_map
+from walks.threads import streamed_map
 
-T = TypeVar("T")
-R = TypeVar("R")
 Fields = dict[str, Any]  # the arguments of Embedding
-BLOCK_NUMBERS, BLOCKS_FOR_A_WORKER = 2**17, 4
+BLOCK_NUMBERS = 2**17
 USE_MODEL_FILE = "an .arrow file keeps every key"
 
 
@@ -30,13 +27,6 @@ def column_names(dimensions: int) -> list[str]:
 def row_blocks(table: np.ndarray, numbers: int = BLOCK_NUMBERS) -> Iterator[slice]:
     step = max(numbers // max(table.shape[1], 1), 1)
     return (slice(start, start + step) for start in range(0, len(table), step))
-
-
-def streamed_map(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
-    """Results in order, from every core, with a bounded number in memory."""
-    items, workers = iter(items), workers or available_cores()
-    while batch := list(islice(items, BLOCKS_FOR_A_WORKER * workers)):
-        yield from thread_map(function, batch, workers) if len(batch) > 1 else map(function, batch)
 
 
 def joined_text(separator: str, *parts: pa.Array | str) -> pa.Array:

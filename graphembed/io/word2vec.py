@@ -16,7 +16,6 @@ from graphembed.io.vectors import (
     Fields,
     refuse_keys,
     row_blocks,
-    streamed_map,
     vector_fields,
     write_lines,
 )
@@ -24,6 +23,7 @@ from walks.buffers import as_arrow, as_numpy, text_array
 from walks.errors import InputError
 from walks.key_values import TEXT, taken, where
 from walks.keys import Keys
+from walks.threads import streamed_map
 
 SPACE = r"[ \t\n\v\f\r]"
 HEADER = re.compile(rb"\s*(\d{1,30})[ \t]+(\d{1,30})[ \t\r]*\n")

@@ -1,10 +1,9 @@
 """Text as path graphs: read once, counted, and encoded on disk."""
 
 import unicodedata
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,12 +16,12 @@ from graphembed.io.text.phrases import JOINER, join_frequent, join_known
 from graphembed.io.text.segmenters import Segmenter, find_segmenter, segmented, spacing_checked
 from graphembed.io.text.sources import blocks_of
 from graphembed.io.text.spill import Spill, count_words, renumber, to_sequences
-from graphembed.io.text.words import Block, Spans, Vocabulary, split
+from graphembed.io.text.words import Spans, Vocabulary, split
 from walks.buffers import as_arrow, as_numpy, text_array
 from walks.errors import InputError, check_count, check_number
 from walks.keys import Keys
 from walks.paths import Paths
-from walks.threads import available_cores
+from walks.threads import available_cores, streamed_map
 
 _MOST = np.iinfo(np.int32).max
 _SPLITTERS = 3  # more would only wait for the one thread that numbers the words
@@ -63,7 +62,8 @@ def read_text(
     known_words = text_array([]) if known is None else known.to_arrow()
 
     with closing(Spill()) as stream:
-        vocabulary = _encode(_split_ahead(blocks, lowercase, workers or available_cores()), stream, console)
+        splitters = min(workers or available_cores(), _SPLITTERS)
+        vocabulary = _encode(streamed_map(partial(split, strip=lowercase), blocks, splitters), stream, console)
         if not len(vocabulary):
             raise InputError("the text holds no words")
         if lowercase:
@@ -90,21 +90,6 @@ def read_text(
         f"dropped {1 - len(rows) / counts.sum():.1%} of the text as too rare"
     )
     return Paths(Keys(keys), rows, offsets, counts=counts[kept])
-
-
-def _split_ahead(blocks: Iterator[Block], strip: bool, workers: int) -> Iterator[Spans]:
-    """Each block's words, in order, while threads split the next few."""
-    threads = min(workers - 1, _SPLITTERS)
-    if not threads:
-        yield from (split(block, strip) for block in blocks)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Spans]] = deque()
-        for block in blocks:
-            running.append(pool.submit(split, block, strip))
-            if len(running) > threads + 1:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
 
 
 def _encode(blocks: Iterator[Spans], stream: Spill, console: Console) -> Vocabulary:
