@@ -1,5 +1,8 @@
 """Look-up, search, recommendation, hand-over and vector files, each beside its fastest peer, on random vectors."""
 
+import os
+import shutil
+
 from pairings import OURS, compare
 
 VECTORS = """
@@ -19,6 +22,7 @@ for key in keys[:100]:  # a model indexes its keys once it has been asked for a 
     model[key], whole[key]
 """
 GENSIM = """
+import os
 from gensim.models import KeyedVectors, Word2Vec
 library = "gensim"
 def keyed():
@@ -27,6 +31,12 @@ def keyed():
     return model
 model, whole = keyed(), Word2Vec(vector_size=128)
 whole.wv, whole.syn1neg = model, contexts
+def safely(save, name):
+    with open(name + ".new", "wb") as file:
+        save(file)
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(name + ".new", name)
 """
 FAISS = """
 import faiss
@@ -42,6 +52,12 @@ library = "frames"
 columns = lambda: {"key": keys, **{f"v{column}": values for column, values in enumerate(vectors.T)}}
 split = lambda frame: (frame["key"], frame[frame.columns[1:]].to_numpy())
 """
+TORCH = """
+import itertools, torch
+from torch.utils.tensorboard import SummaryWriter
+library = "torch"
+writer, steps = SummaryWriter(path(".projector")), itertools.count()
+"""
 SETUPS = {
     None: VECTORS,
     OURS: EMBEDDING,
@@ -50,7 +66,7 @@ SETUPS = {
     "Polars": FRAMES + "import polars as pl\nframe = pl.DataFrame(columns())",
     "pandas": FRAMES + "import pandas as pd",
     "NumPy": "library = 'numpy'",
-    "PyTorch": "import torch",
+    "PyTorch": TORCH,
 }
 FIRST = " => it[0][0]"
 SEARCHES = {
@@ -96,6 +112,10 @@ FILES = {
         "gensim": "model.save(path('.kv'))",
         "Polars": "frame.write_ipc(path('.arrow'))",
     },
+    "the same, where the peer also waits for the disk": {
+        OURS: "model.save(path('.arrow'))",
+        "gensim": "safely(model.save, path('.kv'))",
+    },
     "load `.arrow`, and read every vector": {
         OURS: "ge.load(path('.arrow')).vectors",
         "gensim": "KeyedVectors.load(path('.kv'))",
@@ -117,6 +137,10 @@ FILES = {
     "load `.csv`": {OURS: "ge.load(path('.csv'))", "Polars": "split(pl.read_csv(path('.csv')))"},
     "save `.npz`": {OURS: "model.save(path('.npz'))", "NumPy": "np.savez(path('.npz'), keys=keys, vectors=vectors)"},
     "load `.npz`": {OURS: "ge.load(path('.npz'))", "NumPy": "dict(np.load(path('.npz')))"},
+    "save for TensorBoard's projector": {
+        OURS: "model.save(path('.projector'))",
+        "PyTorch": "writer.add_embedding(vectors, keys, global_step=next(steps))",
+    },
     "`to_gensim`": {OURS: "model.to_gensim()", "gensim": "keyed()"},
     "`to_pandas`": {
         OURS: "model.to_pandas()",
@@ -178,4 +202,4 @@ def run(bench):
     compare(bench, "Recommending ten items, 128 dimensions", "items", [1000, 100_000], setups, RECOMMENDATIONS)
     compare(bench, "Saving, loading and handing over, 128 dimensions", "keys", [1000, 100_000], SETUPS, FILES)
     for path in bench.work.glob("queries-*"):
-        path.unlink()
+        (shutil.rmtree if path.is_dir() else os.unlink)(path)

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from scipy.spatial import KDTree
 
 from graphembed.io.listings import ATTRIBUTE
+from walks.buffers import codes_of
 
 NEIGHBOURS = 3
 CODE_WIDTH = 16  # a category with more values than this gets random codes in place of one column for each
@@ -18,7 +19,7 @@ MOST_REACH = 10 / 6371  # 10 km on the unit sphere
 
 def estimate(columns: dict[str, Any], known: np.ndarray, units: np.ndarray) -> np.ndarray:
     """A vector for each listing that is not `known`, or zeros where there is nothing to go by."""
-    regions = np.asarray(pc.fill_null(columns["region"].dictionary_encode().indices, -1))
+    regions = codes_of(columns["region"])
     features, described = _features(columns, known, regions + 1)
     result = np.zeros_like(units)
     order = np.argsort(regions, kind="stable")
@@ -38,13 +39,14 @@ def _borrow(result: np.ndarray, new: np.ndarray, donors: np.ndarray, features: n
     """Donors with equal features count together, so a tie among them is not settled by the file's order."""
     if not len(new) or not len(donors):
         return
-    profiles, profile_of, sizes = np.unique(features[donors], axis=0, return_inverse=True, return_counts=True)
+    whole_rows = (features[donors] + 0).view(f"V{features[0].nbytes}")  # sort quickly; adding 0 turns -0 into 0
+    _, firsts, profile_of, sizes = np.unique(whole_rows, return_index=True, return_inverse=True, return_counts=True)
     members = sp.csr_array((np.ones(len(donors), np.float32), (profile_of.ravel(), np.arange(len(donors)))))
-    queries = features[new]
+    profiles, queries = features[donors[firsts]], features[new]
     if len(profiles) > EXACT_LIMIT and profiles.shape[1] > TREE_AXES:
         axes = np.linalg.eigh(np.cov(profiles.T))[1][:, -TREE_AXES:]
         profiles, queries = profiles @ axes, queries @ axes
-    nearest = KDTree(profiles).query(queries, list(range(1, min(NEIGHBOURS, len(sizes)) + 1)))[1]
+    nearest = KDTree(profiles, balanced_tree=False).query(queries, list(range(1, min(NEIGHBOURS, len(sizes)) + 1)))[1]
     counts = sizes[nearest]
     needed = counts.cumsum(axis=1) - counts < NEIGHBOURS
     shares = (needed / (counts * needed).sum(axis=1, keepdims=True)).astype(np.float32)

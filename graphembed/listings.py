@@ -1,6 +1,8 @@
 """Listing vectors with their regions: search, ranking for a guest, and new listings. Imports no Numba."""
 
 from collections.abc import Hashable, Iterable
+from functools import cached_property
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import pyarrow.compute as pc
 from graphembed.embedding import Embedding, as_list
 from graphembed.ranking import NEIGHBOURS, Ranking
 from graphembed.search import units
+from walks.buffers import codes_of
 from walks.errors import InputError, check_number
 from walks.keys import Keys
 
@@ -26,14 +29,15 @@ class Listings(Embedding):
     def similar(self, key: Any = None, k: int = NEIGHBOURS, *, same_region: bool = False, **options: Any) -> Ranking:
         """As `Embedding.similar`. `same_region` keeps to the key's region."""
         if same_region:
-            options["among"] = self.beside(key) & self._rankable(None, options.get("among"))
+            beside, among = self.beside(key), options.get("among")
+            options["among"] = beside if among is None else beside & self._rankable(None, among)
         return super().similar(key, k, **options)
 
     def beside(self, key: Hashable) -> np.ndarray:
         """Whether each row is in the key's region."""
-        if (region := self.region(key)) is None:
+        if (region := self._region_codes[self.keys.row(key)]) < 0:
             raise InputError(f"the region of {key!r} is not known; give it with --regions or with_listings")
-        return np.asarray(pc.fill_null(pc.equal(self.columns["region"], region), False))
+        return self._region_codes == region
 
     def rank(
         self,
@@ -49,17 +53,23 @@ class Listings(Embedding):
         """
         check_number("skip_weight", skip_weight, 0)
         candidates = list(dict.fromkeys(as_list(candidates)))
-        clicked, skipped, rows = (self._rows_with_vectors(as_list(keys)) for keys in (clicks, skips, candidates))
-        signals = [(1, clicked[clicked >= 0]), (-skip_weight, skipped[skipped >= 0])]
-        tastes = [weight * self._units(known).mean(axis=0) for weight, known in signals if len(known)]
+        tastes = []
+        for weight, keys in ((1, as_list(clicks)), (-skip_weight, as_list(skips))):
+            if keys and len(known := (rows := self._rows_with_vectors(keys))[rows >= 0]):
+                tastes.append(self._inverse_norms[known] @ self.vectors[known] * (weight / len(known)))
         if not tastes:
             raise InputError("rank needs at least one click or skip that the model has a vector for")
-        scores = np.where(rows >= 0, self._units(rows) @ np.sum(tastes, axis=0), -np.inf)
-        return [(candidates[at], float(scores[at])) for at in np.argsort(-scores, kind="stable")]
+        rows = self._rows_with_vectors(candidates)
+        scores = np.where(rows >= 0, self.vectors[rows] @ sum(tastes) * self._inverse_norms[rows], -np.inf)
+        return sorted(zip(candidates, scores.tolist(), strict=True), key=itemgetter(1), reverse=True)
 
     def with_listings(self, listings: Any, **options: Any) -> "Listings":
         """A new model that also holds these listings. See `graphembed.listings.with_listings`."""
         return with_listings(self, listings, **options)
+
+    @cached_property
+    def _region_codes(self) -> np.ndarray:
+        return codes_of(self.columns.get("region", pa.nulls(len(self), pa.string())))
 
     def _rows_with_vectors(self, keys: list[Hashable]) -> np.ndarray:
         rows = self.keys.find(keys)

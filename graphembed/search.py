@@ -22,7 +22,7 @@ def top_for_one(
         return np.empty(0, int), np.empty(0, np.float32)
     span = slice(marks.find(1), marks.rfind(1) + 1)
     rows = among.nonzero()[0] if SPARSE * count < span.stop - span.start else span
-    scores = table[rows] @ query
+    scores = (table[rows] if isinstance(rows, slice) else table.take(rows, axis=0)) @ query
     if scale is not None:
         scores *= scale[rows]
     scores[~among[rows]] = -np.inf

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 
 def as_arrow(values: np.ndarray) -> pa.Array:
@@ -38,3 +39,8 @@ def text_bytes(texts: pa.Array) -> pa.Buffer:
     _, offsets, data = texts.buffers()
     start, stop = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]].tolist()
     return data.slice(start, stop - start)
+
+
+def codes_of(values: pa.Array) -> np.ndarray:
+    """A number from 0 for each distinct value, in the order of their first appearance, and -1 for null."""
+    return as_numpy(pc.coalesce(values.dictionary_encode().indices, as_arrow(np.array([-1], np.int32))[0]))

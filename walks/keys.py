@@ -116,7 +116,8 @@ class Keys:
 
     def find(self, keys: pa.Array | Iterable[Hashable], kind: str | None = None) -> np.ndarray:
         """The int32 row of each key, or -1. Keys compare as in a dict: "2" is not 2."""
-        wanted = as_values(keys.values if isinstance(keys, Keys) else keys)
+        few = isinstance(keys, list) and len(keys) <= FEW
+        wanted: Any = keys if few else as_values(keys.values if isinstance(keys, Keys) else keys)
         row_of = self._row_of.get(kind, {})
         if len(wanted) <= max(FEW, len(row_of) / 20) or (self.kinds is not None and kind is None):
             found = [row_of[key] if key in row_of else self._find_one(key, kind) for key in each(wanted)]
@@ -129,6 +130,8 @@ class Keys:
 
     def find_text(self, texts: pa.Array | Iterable[Hashable], kind: str | None = None) -> np.ndarray:
         """As `find`, for keys that were typed or read from a file: both sides are compared as text."""
+        if isinstance(texts, list) and len(texts) <= FEW:
+            return self._as_text.find(list(map(str, texts)), kind)
         return self._as_text.find((texts if isinstance(texts, Keys) else Keys(texts)).to_arrow(), kind)
 
     def take(self, rows: np.ndarray) -> "Keys":

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 import graphembed
 from graphembed.console import Console
@@ -29,6 +28,7 @@ from graphembed.io.events import read_sessions
 from graphembed.io.sessions import Sessions
 from graphembed.io.streams import Source, input_name
 from graphembed.search import units
+from walks.buffers import codes_of
 from walks.errors import InputError, check_count, check_number
 from walks.keys import Keys
 
@@ -120,7 +120,7 @@ def _drawn_cases(
     usable = np.ones(len(model), bool) if model.trained is None else model.trained
     regions = np.zeros(len(model), int)
     if "region" in model.columns:
-        regions = pc.fill_null(model.columns["region"].dictionary_encode().indices, -1).to_numpy() + 1
+        regions = codes_of(model.columns["region"]) + 1
     members = np.flatnonzero(usable)[np.argsort(regions[usable], kind="stable")]
     bounds = np.searchsorted(regions[members], np.arange(regions.max() + 2))
     rows = np.where(usable[rows], rows, -1)

@@ -14,6 +14,7 @@ from graphembed.io.columns import Choice, Role, plain
 from graphembed.io.log_columns import ITEM, TIME, USER, check_named, filled, read_times
 from graphembed.io.sessions import Event, Sessions, cut_sessions
 from graphembed.io.tables import Table, read_table
+from walks.buffers import codes_of
 from walks.errors import InputError, check_number
 from walks.keys import Keys
 
@@ -163,7 +164,7 @@ def _owners(table: Table, session_at: int | None, user_at: int | None) -> np.nda
     check_named(table, at, keys, owners)
     if session_at is None or user_at is None:
         return owners
-    users = pc.fill_null(filled(table.text(user_at).combine_chunks()).dictionary_encode().indices, -1).to_numpy()
+    users = codes_of(filled(table.text(user_at).combine_chunks()))
     named = users >= 0
     someone = np.full(len(keys), -1)
     someone[owners[named]] = users[named]

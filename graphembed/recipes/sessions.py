@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graphembed.defaults import SESSION_EPOCHS, SESSIONS, SessionOptions
 from graphembed.engine.job import WarmStart
@@ -18,6 +17,7 @@ from graphembed.io.sessions import Sessions
 from graphembed.listings import Listings, joined_keys, with_listings
 from graphembed.recipes.run import Run, keywords_of
 from graphembed.settings import names_of
+from walks.buffers import codes_of
 from walks.errors import InputError
 from walks.paths import Paths
 
@@ -56,9 +56,7 @@ def train_sessions(
     run: Run, sessions: Sessions, region_of: pa.Array | None, weights: SessionOptions, start: WarmStart | None = None
 ) -> Listings:
     booked = sessions.booked >= 0
-    groups = np.full(len(sessions.keys), -1)
-    if region_of is not None:
-        groups = pc.fill_null(region_of.dictionary_encode().indices, -1).to_numpy()
+    groups = np.full(len(sessions.keys), -1) if region_of is None else codes_of(region_of)
     bookings = RowLists(sessions.booked[booked], np.concatenate([[0], booked.cumsum()]))
     skips = RowLists(sessions.skipped_rows, sessions.skipped_offsets)
     found: dict[str, tuple[int, Term]] = {
