@@ -12,6 +12,7 @@ import pytest
 
 from graphembed.io import streams
 from graphembed.io.graphs import read_graph
+from graphembed.io.labels import read_labels
 from walks.errors import InputError
 
 PLAIN = {("a", "b"): 1, ("b", "c"): 1, ("c", "d"): 1}
@@ -298,3 +299,12 @@ def test_rows_and_line_numbers_do_not_depend_on_blocks(read, monkeypatch, length
         line = text[: text.index(f"k{row},")].count("\n") + 1
         with pytest.raises(InputError, match=f"line {line}: the weight '-1'"):
             read(text.replace(f"z{row},{row + 1},", f"z{row},-1,"))
+
+
+@pytest.mark.parametrize("length", [9, 1 << 20])
+@pytest.mark.parametrize("read", [read_graph, read_labels])
+def test_a_key_over_several_lines_is_refused_with_its_line(tmp_path, monkeypatch, length, read):
+    monkeypatch.setattr(streams, "BLOCK_LENGTH", length)
+    (path := tmp_path / "table.csv").write_text("id,label\n" + "a,b\n" * 30 + '"c,d\ne",f\n' + "g,h\n" * 30)
+    with pytest.raises(InputError, match="line 32: a key runs over several lines"):
+        read(path, header=True, delimiter=",")

@@ -101,3 +101,12 @@ def test_keys_keep_their_type_through_a_file(tmp_path):
 def test_a_few_short_walks_are_enough_to_order_a_path():
     model = ge.embed_nodes(nx.path_graph(2000), num_walks=2, walk_length=20, window_size=10, refine=False, seed=0)
     assert np.mean([abs(model.similar(node, 1)[0][0] - node) <= 3 for node in range(0, 2000, 10)]) > 0.9
+
+
+def test_shorter_runs_take_longer_steps():
+    def rate(num_walks, walk_length):
+        options = {"num_walks": num_walks, "walk_length": walk_length, "window_size": 10, "dimensions": 4}
+        return ge.embed_nodes(nx.cycle_graph(9), **options).settings["learning_rate"]
+
+    factors = np.array([rate(1, 2), rate(2, 20), rate(2, 80), rate(100, 80)]) / rate(10, 80)
+    assert factors == pytest.approx([7.5, 7.5, 2, 0.5])

@@ -91,3 +91,9 @@ def test_ambiguous_dates_name_the_way_out():
 def test_a_bad_time_names_its_line(values):
     with pytest.raises(InputError, match="line 2"):
         parse(*values)
+
+
+@pytest.mark.parametrize("kind", [pa.date32(), pa.date64(), pa.timestamp("s"), pa.timestamp("ns", "Asia/Tokyo")])
+def test_typed_dates_and_stamps_are_seconds(kind):
+    midnights = pa.array([-86_400, 20_000 * 86_400], pa.timestamp("s"))
+    assert parse_times(midnights.cast(kind), None).tolist() == [-86_400, 20_000 * 86_400]

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -78,7 +79,9 @@ def halves(linked: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
 def pair_features(model: Embedding, rows: np.ndarray, scale: float, operator: str = MAIN_OPERATOR) -> np.ndarray:
     features = np.empty((len(rows), model.dimensions), np.float32)
     for start in range(0, len(rows), BLOCK):
-        ends = (scale * vectors_at(model, column) for column in rows[start : start + BLOCK].T)
+        ends = [vectors_at(model, column) for column in rows[start : start + BLOCK].T]
+        for end in ends:
+            end *= scale
         features[start : start + BLOCK] = OPERATORS[operator](*ends)
     return features
 
@@ -92,10 +95,10 @@ def predict_links(
     operator: str = MAIN_OPERATOR,
 ) -> Scores:
     scale, train = common_scale(model.vectors), train[:MOST_FITTED]
-    with quiet_fits():
+    with quiet_fits(), config_context(assume_finite=True):
         fitted = LogisticRegression(max_iter=300).fit(pair_features(model, rows[train], scale, operator), linked[train])
     blocks = np.split(rows[test], range(BLOCK, len(test), BLOCK))
-    odds = [fitted.decision_function(pair_features(model, block, scale, operator)) for block in blocks]
+    odds = [pair_features(model, block, scale, operator) @ fitted.coef_[0] for block in blocks]
     return _ranked(linked[test], np.concatenate(odds))
 
 

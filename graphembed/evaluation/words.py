@@ -2,7 +2,6 @@
 
 import csv
 import math
-from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
@@ -123,7 +122,7 @@ def _similarities(model: Embedding, row_of: dict[str, int], pairs: list[tuple[st
     rows = np.array([(row_of[one], row_of[other]) for one, other, _ in known], int).reshape(-1, 2)
     first, second = (units(model.vectors[side]) for side in rows.T)
     ratings = [rating for _, _, rating in known]
-    spelling = [SequenceMatcher(None, one, other).ratio() for one, other, _ in known]
+    spelling = [len({*one} & {*other}) / (len({*one, *other}) or 1) for one, other, _ in known]
     return {
         "spearman": _spearman((first * second).sum(axis=1).tolist(), ratings),
         "baseline": {"name": "shared letters", "spearman": _spearman(spelling, ratings)},

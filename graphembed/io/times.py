@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from walks.buffers import as_numpy
 from walks.errors import InputError
 
 UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86_400.0}
@@ -44,7 +45,7 @@ def parse_times(values: pa.Array, blame: Blame, time_format: str | None = None) 
         return values.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s")
     numbers = _cast(values, pa.float64())
     if numbers is not None:
-        return _from_numbers(numbers.to_numpy(), blame, time_format)
+        return _from_numbers(as_numpy(numbers), blame, time_format)
     for stamp in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         if (stamps := _cast(values, stamp)) is not None:
             return _from_stamps(stamps)
@@ -67,7 +68,8 @@ def _cast(values: pa.Array, kind: pa.DataType) -> pa.Array | None:
 
 
 def _from_stamps(stamps: pa.Array) -> np.ndarray:
-    return (stamps.to_numpy(zero_copy_only=False) - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    stamps = stamps.cast(pa.timestamp("s")) if pa.types.is_date(stamps.type) else stamps
+    return as_numpy(stamps.cast(pa.int64())) / round(1 / UNITS[stamps.type.unit])
 
 
 def _from_numbers(numbers: np.ndarray, blame: Blame, time_format: str | None) -> np.ndarray:

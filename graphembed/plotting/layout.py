@@ -95,7 +95,7 @@ def groups(
         return _labels(model, rows, labels)
     if color == "cluster":
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal vectors
-            fit = KMeans(min(clusters, len(rows)), n_init=3, random_state=seed).fit(normalize(model.vectors[rows]))
+            fit = KMeans(min(clusters, len(rows)), random_state=seed).fit(normalize(model.vectors[rows]))
         by_size = np.argsort(np.argsort(-np.bincount(fit.labels_), kind="stable"))
         return [[f"cluster {number + 1}"] for number in by_size[fit.labels_]]
     if (keys.kinds if color == "kind" else regions) is None:
