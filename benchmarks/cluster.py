@@ -151,15 +151,17 @@ def _walks(bench):
 def _gowalla(bench):
     graph = ge.read_graph(bench.data / EDGES["gowalla_friends"])
     train = partial(ge.embed_nodes, graph, num_walks=_walks(bench), refine=False, seed=0, workers=2)
-    with measuring(Threads) as threads:
-        train()
-    with measuring(Ring) as ring:
-        train(ray="auto")
+    runs = {Threads: [], Ring: []}
+    for kind in [Threads, Ring] * 3:
+        with measuring(kind) as run:
+            train(ray="auto" if kind is Ring else None)
+        runs[kind].append(run)
+    threads, ring = (sorted(each, key=lambda run: run.seconds)[1] for each in runs.values())
     rows = [
         [name, f"{run.seconds:.1f}", f"{run.cpu:.1f}", f"{threads.seconds / run.seconds:.0%}"]
         for name, run in (("2 threads", threads), ("2 one-core nodes", ring))
     ]
-    bench.table("gowalla_friends, training only", ["on", "s", "CPU s", "speed"], rows)
+    bench.table("gowalla_friends, training only, median of 3", ["on", "s", "CPU s", "speed"], rows)
     return {"gowalla_friends, 2 shards": ring}
 
 

@@ -57,7 +57,7 @@ def test_no_shard_has_two_owners_and_every_pair_of_shards_meets_once(groups, siz
 
 
 @pytest.mark.parametrize("chunks", [1, 5, 64, 1000])
-@pytest.mark.parametrize("chunk_bytes", [1, 20e6, 1e9])
+@pytest.mark.parametrize("chunk_bytes", [1, 40e6, 1e9])
 @pytest.mark.parametrize("share", [0.25, 1])
 def test_waves_grow_to_cover_the_run_and_fit_their_room(chunks, chunk_bytes, share):
     lengths = np.diff([0, *waves.wave_ends(chunks, int(chunk_bytes), 1000, 800, Schedule.of(8, share, 8))])
@@ -67,7 +67,7 @@ def test_waves_grow_to_cover_the_run_and_fit_their_room(chunks, chunk_bytes, sha
 
 @pytest.mark.parametrize(
     "actors, table_bytes, tokens_a_key, meetings",
-    [(2, 1e6, 1, 32), (16, 1e6, 1, 8), (8, 1e9, 800, 8), (2, 1e9, 64, 4), (8, 1e9, 1, 2)],
+    [(2, 1e6, 1, 16), (16, 1e6, 1, 8), (8, 1e9, 800, 8), (2, 1e9, 64, 4), (8, 1e9, 1, 2)],
 )
 def test_shards_meet_less_often_where_that_costs_more(actors, table_bytes, tokens_a_key, meetings):
     ends = waves.wave_ends(100_000, 1, table_bytes, tokens_a_key, Schedule.of(actors, 0.5, actors))

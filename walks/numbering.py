@@ -41,7 +41,7 @@ def number_keys(columns: list[pa.ChunkedArray]) -> tuple[pa.Array, list[np.ndarr
 
 def _drained(chunks: list[pa.Array]) -> Iterator[pa.Array]:
     chunks.reverse()
-    unreleased = 0
+    unreleased = RELEASE_EVERY  # reading has left some
     while chunks:
         chunk = chunks.pop()
         yield from (chunk[start : start + SLICE] for start in range(0, len(chunk), SLICE))
