@@ -1,14 +1,14 @@
 import atexit
 import gc
 
-# Python's default has it search the objects of Numba and SciPy for garbage many times while they load.
+# By default Python searches the objects of Numba and SciPy for garbage many times as they load, and again at exit.
 ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
 def run() -> None:
     """The command, in a process of its own."""
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)  # and again on the way out
+    atexit.register(gc.freeze)
     from graphembed.cli import main
 
     main(prog_name="graphembed")

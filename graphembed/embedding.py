@@ -102,10 +102,8 @@ class Embedding:
         rows = [self._ranking_row(each, kind) for each in added + as_list(negative)]
         if not rows:
             raise InputError("similar needs a key")
-        allowed, query = (
-            self._rankable(kind or self.keys.kind_of(rows[0]), among),
-            np.zeros(self.dimensions, np.float32),
-        )
+        allowed = self._rankable(kind or self.keys.kind_of(rows[0]), among)
+        query = np.zeros(self.dimensions, np.float32)
         for at, row in enumerate(rows):
             query += self.vectors[row] * (self._inverse_norms[row] * (1 if at < len(added) else -1))
             allowed[row] = False
@@ -133,7 +131,8 @@ class Embedding:
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For every trained key (of `kind`), in blocks: its row, its neighbours' rows padded with -1, their scores."""
         rows = np.flatnonzero(self._rankable(kind, None))
-        step = min(max(RESULTS_AT_ONCE // self._width(k), 1), QUERY_BLOCK * available_cores())  # prompt first results
+        # No more than keeps the cores busy, so that a large model's first results come soon.
+        step = min(max(RESULTS_AT_ONCE // self._width(k), 1), QUERY_BLOCK * available_cores())
         for start in range(0, len(rows), step):
             yield rows[start : start + step], *self._neighbours(rows[start : start + step], k, kind, None)
 

@@ -54,8 +54,9 @@ class Listings(Embedding):
         check_number("skip_weight", skip_weight, 0)
         candidates = list(dict.fromkeys(as_list(candidates)))
         tastes = []
-        for weight, keys in ((1, as_list(clicks)), (-skip_weight, as_list(skips))):
-            if keys and len(known := (rows := self._rows_with_vectors(keys))[rows >= 0]):
+        for weight, keys in ((1, clicks), (-skip_weight, skips)):
+            rows = self._rows_with_vectors(as_list(keys))
+            if len(known := rows[rows >= 0]):
                 tastes.append(self._inverse_norms[known] @ self.vectors[known] * (weight / len(known)))
         if not tastes:
             raise InputError("rank needs at least one click or skip that the model has a vector for")

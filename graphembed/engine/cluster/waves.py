@@ -8,7 +8,7 @@ from graphembed.engine.schedule import Schedule
 
 # Each pair of shards must meet this often for the vectors to be as good as one machine's.
 MEETINGS = 8
-# Words gain from more, which few actors can afford: a run has at least this many waves for all its actors.
+# Words gain from more, which few actors can afford: a run has at least this many waves, divided by its actors.
 ACTOR_WAVES = 64
 # But tables that are slow to pass have at most one meeting for this many tokens of each key, and at least two in all.
 SLOW_TABLE_BYTES, TOKENS_FOR_A_MEETING, FEWEST_MEETINGS = 128e6, 16, 2
