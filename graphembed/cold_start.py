@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from scipy.spatial import KDTree
 
 from graphembed.io.listings import ATTRIBUTE
-from walks.buffers import codes_of
+from walks.buffers import as_indices, codes_of
 
 NEIGHBOURS = 3
 CODE_WIDTH = 16  # a category with more values than this gets random codes in place of one column for each
@@ -67,7 +67,7 @@ def _features(columns: dict[str, Any], known: np.ndarray, groups: np.ndarray) ->
             amounts.append((np.asarray(values)[:, None], np.inf))
             continue
         seen = pc.unique(values.filter(known).drop_null())
-        codes = np.asarray(pc.fill_null(pc.index_in(values, seen), -1))
+        codes = as_indices(pc.index_in(values, seen))
         random = np.random.default_rng(0).normal(scale=CODE_WIDTH**-0.5, size=(len(seen), CODE_WIDTH))
         points = np.eye(len(seen)) if len(seen) <= CODE_WIDTH else random
         blocks.append(np.pad(points, ((0, 1), (0, 0))).astype(np.float32)[codes])

@@ -41,6 +41,11 @@ def text_bytes(texts: pa.Array) -> pa.Buffer:
     return data.slice(start, stop - start)
 
 
+def as_indices(indices: pa.Array) -> np.ndarray:
+    """Arrow's int32 indices, with -1 for null."""
+    return as_numpy(pc.coalesce(indices, as_arrow(np.array([-1], np.int32))[0]))
+
+
 def codes_of(values: pa.Array) -> np.ndarray:
     """A number from 0 for each distinct value, in the order of their first appearance, and -1 for null."""
-    return as_numpy(pc.coalesce(values.dictionary_encode().indices, as_arrow(np.array([-1], np.int32))[0]))
+    return as_indices(values.dictionary_encode().indices)

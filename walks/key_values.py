@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from walks.buffers import as_arrow, as_numpy, text_array
+from walks.buffers import as_arrow, as_indices, as_numpy, text_array
 
 Values: TypeAlias = "pa.Array | list[Any]"
 TEXT, INTEGER = pa.large_string(), pa.int64()
@@ -76,8 +76,7 @@ def positions(wanted: Values, values: Values) -> np.ndarray:
     if len(wanted) < len(values):
         places = where(pc.is_in(values, value_set=wanted))
         values = taken(values, places)
-    absent = as_arrow(np.array([-1], np.int32))[0]
-    found = as_numpy(pc.coalesce(pc.index_in(wanted, value_set=values), absent))
+    found = as_indices(pc.index_in(wanted, value_set=values))
     return np.append(places, -1).astype(np.int32)[found]
 
 

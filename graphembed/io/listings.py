@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from graphembed.io.columns import Choice, Role, plain
 from graphembed.io.log_columns import ITEM, filled, is_label, read_catalogue
 from graphembed.io.tables import Table
-from walks.buffers import codes_of
+from walks.buffers import as_indices
 from walks.errors import InputError
 from walks.keys import Keys
 
@@ -78,7 +78,7 @@ def read_listings(
 def _regions(table: Table, at: int, rows: np.ndarray, count: int) -> pa.Array:
     column = table.text(at).combine_chunks()
     encoded = pc.if_else(pc.equal(column, "NA"), column, filled(column)).dictionary_encode()  # NA is North America
-    codes = codes_of(encoded)
+    codes = as_indices(encoded.indices)
     given = np.flatnonzero(codes >= 0)[::-1]
     chosen = np.full(count, -1)
     chosen[rows[given]] = codes[given]

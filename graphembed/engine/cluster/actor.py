@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from graphembed.engine.cluster.parcels import Parcel
-from graphembed.engine.cluster.shares import share_of
+from graphembed.engine.cluster.shares import shards_read, share_of
 from graphembed.engine.job import Job
 from graphembed.engine.plan import Plan
 from graphembed.engine.tables import new_tables
@@ -43,9 +43,10 @@ class Actor:
 
     def plan(self, numbers: range, turns: list[int]) -> None:
         """Every actor makes all of a wave's chunks, which costs less than sending their shares would."""
+        own, met = shards_read(self.job.schedule, self.number, turns)
 
         def share(number: int) -> Plan:
-            return share_of(self.job.plan(number), self.job.schedule, self.number, turns, self.local_rows)
+            return share_of(self.job.plan(number), own, met, self.local_rows)
 
         self.plans.clear()
         self.plans.update(zip(numbers, self.pool.map(share, numbers), strict=True))

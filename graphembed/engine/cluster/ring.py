@@ -18,7 +18,7 @@ from graphembed.engine.cluster.actor import Actor, group_rows
 from graphembed.engine.cluster.connection import result
 from graphembed.engine.cluster.layout import deal_cores, machine_cores, reserved
 from graphembed.engine.cluster.parcels import Parcel
-from graphembed.engine.cluster.shares import share_of
+from graphembed.engine.cluster.shares import shards_read, share_of
 from graphembed.engine.cluster.waves import room_for_plans, wave_ends
 from graphembed.engine.job import Job
 from graphembed.engine.state import Tables
@@ -53,10 +53,10 @@ class Ring:
         local_rows = np.empty(len(job.scales), np.int32)
         for rows in self.rows:
             local_rows[rows] = np.arange(len(rows))
-        share = share_of(job.plan(0), job.schedule, 0, job.schedule.turns_of(0), local_rows)
-        self.chunk_bytes = sum(array.nbytes for lists in share for array in lists)
+        share = share_of(job.plan(0), *shards_read(job.schedule, 0, job.schedule.turns_of(0)), local_rows)
+        chunk_bytes = sum(array.nbytes for lists in share for array in lists)
         tokens_a_key = job.tokens / len(job.scales)
-        self.ends = wave_ends(job.chunks, self.chunk_bytes, _table_bytes(job), tokens_a_key, job.schedule)
+        self.ends = wave_ends(job.chunks, chunk_bytes, _table_bytes(job), tokens_a_key, job.schedule)
 
         shared = self._share_job(local_rows)
         for number, (actor, cores) in enumerate(zip(actors, layout, strict=True)):

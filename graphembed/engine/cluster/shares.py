@@ -7,11 +7,16 @@ from graphembed.engine.schedule import Schedule
 from walks.compiled import kernel
 
 
-def share_of(plan: Plan, schedule: Schedule, group: int, turns: list[int], local_rows: np.ndarray) -> Plan:
-    """Only what a group of input shards reads in these turns, with rows as their holders number them."""
+def shards_read(schedule: Schedule, group: int, turns: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Marks on a group's own input shards, and on the context shards that they meet in these turns."""
     own = np.arange(schedule.shards) // schedule.group_size == group
     met = np.zeros_like(own)
     met[[schedule.partner(shard, turn) for shard in np.flatnonzero(own).tolist() for turn in turns]] = True
+    return own, met
+
+
+def share_of(plan: Plan, own: np.ndarray, met: np.ndarray, local_rows: np.ndarray) -> Plan:
+    """Only the lists of those shards, with rows as their holders number them."""
     noise = _kept(plan.noise._replace(values=plan.noise.values[:0]), met, local_rows)
     return Plan(
         _kept(plan.centres, own, local_rows),
