@@ -48,7 +48,7 @@ def row(bench, peak, name, schedule):
     planning, seconds, met, visits = np.median(runs, axis=0)
     nanoseconds = (f"{each / job.tokens * job.chunks * 1e9:.0f}" for each in (planning, seconds))
     share = met * TILE * job.settings.dimensions * MULTIPLY_ADDS / seconds / peak
-    return name, *schedule, *nanoseconds, f"{met / visits:.1f}", f"{share:.0%}"
+    return name, schedule.shards, schedule.turns, *nanoseconds, f"{met / visits:.1f}", f"{share:.0%}"
 
 
 def timed(function, *arguments):
