@@ -84,8 +84,8 @@ def accuracy(table):
     return float(np.mean((table[size // 2 :] @ centres.T).argmax(axis=1) == np.arange(size // 2) % 10))
 """
 OUR_GRAPH = """
-from graphembed.engine.spectral import refine
-from graphembed.io.sequences import write_sequences
+from graphembed.recipes.refinement import refine
+from graphembed.formats.sequences import write_sequences
 graph = ge.read_graph(links)
 def refined(table):
     refine(table, graph, workers)

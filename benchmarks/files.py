@@ -9,7 +9,7 @@ EDGES = 10_000_000
 EDGES_PER_NODE = 10
 # Each reader is (its imports, the timed call).
 READERS = {
-    None: ("from graphembed.io.graphs import read_graph", "nodes = len(read_graph(path))"),
+    None: ("from graphembed.readers.graphs import read_graph", "nodes = len(read_graph(path))"),
     "pecanpy": (
         "from pecanpy.graph import SparseGraph",
         "graph = SparseGraph(); graph.read_edg(path, weighted=False, directed=False); nodes = graph.num_nodes",
@@ -29,7 +29,7 @@ report(seconds=time.perf_counter() - start, cpu=time.process_time() - cpu, nodes
 """
 NETWORKX = """
 import networkx as nx, numpy as np
-from graphembed.io.graphs import read_graph
+from graphembed.readers.graphs import read_graph
 random = np.random.default_rng(0)
 pairs = random.integers(args["edges"] // 10, size=(args["edges"], 2)).tolist()
 graph = nx.Graph()

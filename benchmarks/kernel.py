@@ -8,14 +8,14 @@ from numba import njit
 
 import graphembed as ge
 from graphembed.engine.job import Job
-from graphembed.engine.meetings import meet_windows
-from graphembed.engine.rows import TILE
+from graphembed.engine.kernel.gather import meet_windows
+from graphembed.engine.kernel.simd import LANES, full, keep_rolled, load, total
+from graphembed.engine.kernel.state import Slots
+from graphembed.engine.kernel.tiles import TILE
 from graphembed.engine.schedule import Schedule
-from graphembed.engine.simd import LANES, full, keep_rolled, load, total
-from graphembed.engine.state import Slots
 from graphembed.engine.tables import first_tables
 from graphembed.engine.threaded import run_block
-from graphembed.settings import Settings
+from graphembed.options.training import Settings
 
 SCHEDULES = [("blogcatalog", Schedule(1, 1)), ("blogcatalog", Schedule(2, 2)), ("blogcatalog", Schedule(8, 8))]
 SCHEDULES += [("pubmed", Schedule(2, 1)), ("gowalla_friends", Schedule(2, 1))]

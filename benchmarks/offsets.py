@@ -3,7 +3,7 @@
 # Cliques of one size, so that the last rows' edges lie past 2^31.
 MANY_EDGES = """
 import graphembed as ge, numpy as np
-from graphembed.engine.spectral import refine
+from graphembed.recipes.refinement import refine
 size, cliques = 2048, 520
 rows = np.arange(size * cliques, dtype=np.int32)
 indices = np.repeat(rows.reshape(cliques, 1, size), size, axis=1).ravel()

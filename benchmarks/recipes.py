@@ -73,7 +73,7 @@ table = {"item": keys, "region": regions, "price": rng.random(len(keys)), "rooms
 candidates, clicks = keys[100:150], keys[:5]
 """
 OUR_HOMES = """
-from graphembed.listings import with_listings
+from graphembed.model.listings import with_listings
 known = with_listings(ge.Embedding(keys[:size], vectors), {name: column[:size] for name, column in table.items()})
 for key in keys[:100]:
     known[key]

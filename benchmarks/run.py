@@ -7,7 +7,7 @@ from pathlib import Path
 from harness import Bench
 from page import draw_chart, write_tables
 
-from walks.threads import available_cores
+from walks.support.threads import available_cores
 
 SUITES = ["nodes", "kernel", "threads", "walking", "shapes", "parity", "quality", "words", "items", "sessions"]
 SUITES += ["updates", "size", "offsets", "cluster", "files", "vectors", "calls", "queries", "protocols", "recipes"]

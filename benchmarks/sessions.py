@@ -12,7 +12,7 @@ from graphs import GENSIM
 from pyarrow import csv
 
 import graphembed as ge
-from graphembed.io.sequences import write_sequences
+from graphembed.formats.sequences import write_sequences
 from walks.paths import Paths
 
 SIMULATE = [Path(__file__).parents[1] / "datasets" / "simulate.py", "--regions", 40, "--listings", 200]

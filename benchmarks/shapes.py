@@ -9,7 +9,7 @@ from generated import power_law_communities
 from graphs import GENSIM
 
 import graphembed as ge
-from graphembed.io.sequences import write_sequences
+from graphembed.formats.sequences import write_sequences
 from graphembed.recipes.sessions import RATE as SESSION_RATE
 from walks.paths import Paths
 

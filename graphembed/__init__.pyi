@@ -1,5 +1,5 @@
 # The public names, for type checkers and editors, and for `__init__.py` to load.
-from graphembed.embedding import Embedding as Embedding
+from graphembed.model.embedding import Embedding as Embedding
 from graphembed.engine.objectives import (
     NCE as NCE,
     Negatives as Negatives,
@@ -20,13 +20,16 @@ from graphembed.evaluation.nodes import evaluate_nodes as evaluate_nodes
 from graphembed.evaluation.recs import evaluate_recs as evaluate_recs, score_recs as score_recs
 from graphembed.evaluation.tuning import tune as tune
 from graphembed.evaluation.words import evaluate_words as evaluate_words
-from graphembed.io.events import read_sessions as read_sessions
-from graphembed.io.graphs import read_graph as read_graph
-from graphembed.io.interactions import interaction_graph as interaction_graph, read_interactions as read_interactions
-from graphembed.io.labels import read_labels as read_labels
-from graphembed.io.text import read_text as read_text
-from graphembed.listings import Listings as Listings
-from graphembed.loading import load as load
+from graphembed.readers.events import read_sessions as read_sessions
+from graphembed.readers.graphs import read_graph as read_graph
+from graphembed.readers.interactions import (
+    interaction_graph as interaction_graph,
+    read_interactions as read_interactions,
+)
+from graphembed.readers.labels import read_labels as read_labels
+from graphembed.readers.text import read_text as read_text
+from graphembed.model.listings import Listings as Listings
+from graphembed.model.loading import load as load
 from graphembed.plotting import plot as plot
 from graphembed.recipes.items import embed_items as embed_items
 from graphembed.recipes.nodes import embed_nodes as embed_nodes, random_walks as random_walks
@@ -34,8 +37,8 @@ from graphembed.recipes.sessions import embed_sessions as embed_sessions
 from graphembed.recipes.transformer import NodeTransformer as NodeTransformer
 from graphembed.recipes.update import update as update
 from graphembed.recipes.words import embed_words as embed_words
-from graphembed.recommender import Recommender as Recommender
-from walks.errors import InputError as InputError, UnknownKeyError as UnknownKeyError
+from graphembed.model.recommender import Recommender as Recommender
+from walks.support.errors import InputError as InputError, UnknownKeyError as UnknownKeyError
 from walks.graph import Graph as Graph
-from walks.keys import Keys as Keys
+from walks.support.keys import Keys as Keys
 from walks.paths import path_walks as path_walks

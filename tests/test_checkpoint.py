@@ -9,7 +9,7 @@ import pytest
 import graphembed as ge
 from graphembed.engine import checkpoint
 from graphembed.engine.job import Job
-from walks.errors import InputError
+from walks.support.errors import InputError
 
 SMALL = {"dimensions": 20, "seed": 1, "workers": 2}
 SENTENCES = np.random.default_rng(0).integers(30, size=(200, 8)).tolist()

@@ -19,13 +19,14 @@ import psutil
 import pytest
 
 import graphembed as ge
-from graphembed.engine import checkpoint, spectral
+from graphembed.engine import checkpoint
 from graphembed.engine.cluster import connection, waves
 from graphembed.engine.progress import Progress
 from graphembed.engine.tables import first_tables
 from graphembed.engine.threaded import run_block
-from graphembed.settings import Settings
-from walks.errors import InputError
+from graphembed.options.training import Settings
+from graphembed.recipes import refinement
+from walks.support.errors import InputError
 
 GRAPH = nx.planted_partition_graph(4, 50, 0.2, 0.005, seed=0)
 SMALL = {"dimensions": 20, "seed": 1}
@@ -187,13 +188,13 @@ class TestOnSeveralNodes:
         assert ray.is_initialized()
 
     def test_an_unseeded_run_with_refinement_finds_the_communities(self, rings, monkeypatch):
-        monkeypatch.setattr(spectral, "BLOCK_FLOATS", 1)  # several blocks of columns
+        monkeypatch.setattr(refinement, "BLOCK_FLOATS", 1)  # several blocks of columns
         model = ge.embed_nodes(GRAPH, ray="auto", dimensions=72)
         assert rings[0].job.shards == 3
         assert np.mean([model.similar(node, 1)[0][0] // 50 == node // 50 for node in GRAPH]) > 0.97
         refined = model.vectors.copy()
-        spectral.merge_tables(model)
-        spectral.refine(model.vectors, ge.read_graph(GRAPH), 1)
+        refinement.merge_tables(model)
+        refinement.refine(model.vectors, ge.read_graph(GRAPH), 1)
         assert np.array_equal(model.vectors, refined)
 
     def test_items_sessions_and_updates(self, cluster):

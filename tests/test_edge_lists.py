@@ -10,10 +10,10 @@ import zipfile
 import pyarrow as pa
 import pytest
 
-from graphembed.io import streams
-from graphembed.io.graphs import read_graph
-from graphembed.io.labels import read_labels
-from walks.errors import InputError
+from graphembed.readers.graphs import read_graph
+from graphembed.readers.labels import read_labels
+from graphembed.tables import streams
+from walks.support.errors import InputError
 
 PLAIN = {("a", "b"): 1, ("b", "c"): 1, ("c", "d"): 1}
 WEIGHTED = {("a", "b"): 0.5, ("b", "c"): 2, ("c", "d"): 1200.25}

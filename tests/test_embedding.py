@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from graphembed.embedding import Embedding
-from graphembed.extras import require
-from walks.errors import InputError, UnknownKeyError
-from walks.keys import Keys
+from graphembed.model.embedding import Embedding
+from walks.support.errors import InputError, UnknownKeyError
+from walks.support.extras import require
+from walks.support.keys import Keys
 
 
 @pytest.fixture

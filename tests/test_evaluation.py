@@ -10,17 +10,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, ndcg_score, roc_auc_score
 from sklearn.multiclass import OneVsRestClassifier
 
-from graphembed.embedding import Embedding
 from graphembed.evaluation.bookings import score_bookings, split_sessions
 from graphembed.evaluation.link_split import LinkSplit, split_links
 from graphembed.evaluation.links import halves, score_links
 from graphembed.evaluation.nodes import classify, evaluate_nodes
 from graphembed.evaluation.recs import score_recs, split_log
 from graphembed.evaluation.words import evaluate_words
-from graphembed.io.events import read_sessions
-from graphembed.recommender import Recommender
-from walks.errors import InputError
-from walks.keys import Keys
+from graphembed.model.embedding import Embedding
+from graphembed.model.recommender import Recommender
+from graphembed.readers.events import read_sessions
+from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 
 def model_of(vectors, **more):

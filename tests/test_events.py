@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphembed.io.events import read_sessions
-from walks.errors import InputError
+from graphembed.readers.events import read_sessions
+from walks.support.errors import InputError
 
 CLICKS = Path(__file__).parents[1] / "datasets" / "clicks.csv"
 KINDS = {"$": "book", "-": "impression"}

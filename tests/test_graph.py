@@ -9,11 +9,11 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 
-from graphembed.io.graphs import read_graph
-from walks.errors import InputError
+from graphembed.readers.graphs import read_graph
 from walks.graph import Graph
-from walks.keys import Keys
-from walks.numbering import number_keys
+from walks.support.errors import InputError
+from walks.support.keys import Keys
+from walks.support.numbering import number_keys
 
 ROWS = [(10, 20, 0.5), (20, 30, 2.0), (30, 40, 4.0), (40, 10, 1.0)]
 COLUMNS = dict(zip(["Source", "Target", "weight"], map(list, zip(*ROWS, strict=True)), strict=True))

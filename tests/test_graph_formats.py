@@ -11,9 +11,9 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 
-from graphembed.io.graphs import read_graph
-from graphembed.io.labels import read_labels
-from walks.errors import InputError
+from graphembed.readers.graphs import read_graph
+from graphembed.readers.labels import read_labels
+from walks.support.errors import InputError
 
 DATASETS = Path(__file__).parents[1] / "datasets"
 MATRIX = np.array([[0, 2, 0], [0, 1, 0.5], [0, 0, 0]])

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from graphembed import InputError
-from graphembed.extras import require
+from walks.support.extras import require
 
 ROOT = Path(__file__).parents[1]
 

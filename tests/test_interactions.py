@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 
-from graphembed.io.attributes import read_attributes
-from graphembed.io.interactions import interaction_graph, read_interactions
-from walks.errors import InputError
+from graphembed.readers.attributes import read_attributes
+from graphembed.readers.interactions import interaction_graph, read_interactions
+from walks.support.errors import InputError
 
 TRIPLES = [(0, 0, 2.0), (0, 1, 5.0), (1, 1, 1.0)]
 

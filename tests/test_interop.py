@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from graphembed.embedding import Embedding
-from graphembed.loading import load
-from walks.keys import Keys
+from graphembed.model.embedding import Embedding
+from graphembed.model.loading import load
+from walks.support.keys import Keys
 
 pytestmark = pytest.mark.slow
 

@@ -11,11 +11,11 @@ from scipy.special import expit, logsumexp
 
 import graphembed as ge
 from graphembed.engine.job import Job
-from graphembed.engine.plan import Lists
+from graphembed.engine.kernel.plan import Lists
 from graphembed.engine.schedule import Schedule
 from graphembed.engine.tables import first_tables
 from graphembed.engine.threaded import run_block
-from graphembed.settings import Settings
+from graphembed.options.training import Settings
 from walks.paths import Paths
 
 ROWS, SEQUENCE, NOISE = 8, [0, 1, 2, 3], [4, 5, 6, 1]

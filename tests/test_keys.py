@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from walks.errors import InputError, UnknownKeyError
-from walks.keys import Keys
+from walks.support.errors import InputError, UnknownKeyError
+from walks.support.keys import Keys
 
 SAMPLES = {
     "text": ["007", "7", "nan", "NA", "1e3", "", "New York", "é", *map("k{}".format, range(400))],

@@ -7,8 +7,8 @@ import graphembed as ge
 from graphembed.engine.job import Job
 from graphembed.engine.progress import Progress
 from graphembed.engine.schedule import Schedule
-from graphembed.engine.spectral import neighbourhood_means
-from graphembed.settings import Settings
+from graphembed.options.training import Settings
+from graphembed.recipes.refinement import neighbourhood_means
 from walks.options import WalkOptions
 from walks.paths import Paths
 from walks.random_walks import RandomWalks

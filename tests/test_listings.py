@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphembed.embedding import Embedding
-from graphembed.io.listings import read_listings
-from graphembed.listings import with_listings
-from graphembed.loading import load
-from walks.errors import InputError
+from graphembed.model.embedding import Embedding
+from graphembed.model.listings import with_listings
+from graphembed.model.loading import load
+from graphembed.readers.listings import read_listings
+from walks.support.errors import InputError
 
 NAMES = list("abcdefgh")
 REGIONS = dict(zip(NAMES, ["north"] * 5 + ["south"] * 3, strict=True))

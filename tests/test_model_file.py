@@ -8,11 +8,11 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 
-from graphembed.embedding import Embedding
-from graphembed.io import model_file
-from graphembed.loading import load
-from walks.errors import InputError
-from walks.keys import Keys
+from graphembed.formats import model_file
+from graphembed.model.embedding import Embedding
+from graphembed.model.loading import load
+from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 
 @pytest.fixture

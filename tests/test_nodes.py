@@ -5,7 +5,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import graphembed as ge
-from graphembed.engine import spectral
+from graphembed.recipes import refinement
 
 
 def agreement(model, truth):
@@ -56,7 +56,7 @@ def test_components_stay_apart_and_a_lone_node_stays_untrained(directed):
 @pytest.mark.parametrize("directed", [False, True])
 def test_refinement_against_a_plain_version(directed, monkeypatch):
     for name, value in {"ROWS_AT_ONCE": 7, "EDGES_AT_ONCE": 50, "BLOCK_FLOATS": 1}.items():
-        monkeypatch.setattr(spectral, name, value)
+        monkeypatch.setattr(refinement, name, value)
     rng = np.random.default_rng(0)
     weights = (rng.random((60, 60)) < 0.1) * rng.uniform(1, 9, (60, 60)) * (1 - np.eye(60))
     weights[0] = weights[:, 0] = 0
@@ -68,11 +68,11 @@ def test_refinement_against_a_plain_version(directed, monkeypatch):
     step /= step.sum(1, keepdims=True)
     smooth = (step + step @ step) @ vectors
     _, singular, axes = np.linalg.svd(smooth * np.sqrt(degrees + 1)[:, None], full_matrices=False)
-    plain = smooth @ axes.T / singular**spectral.WHITENING
+    plain = smooth @ axes.T / singular**refinement.WHITENING
     plain /= np.linalg.norm(plain, axis=1, keepdims=True).clip(1e-30)
 
     graph = nx.from_numpy_array(weights, create_using=nx.DiGraph) if directed else nx.from_numpy_array(both)
-    spectral.refine(vectors, ge.read_graph(graph), 3)
+    refinement.refine(vectors, ge.read_graph(graph), 3)
     assert vectors @ vectors.T == pytest.approx(plain @ plain.T, abs=1e-4)
 
 
@@ -87,7 +87,7 @@ def test_walks_that_end_at_once_still_train_every_node():
 def test_merging_keeps_what_a_plain_sum_would_cancel():
     inputs = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
     model = ge.Embedding(range(500), 0 * inputs, None, np.ones(500, bool), inputs, inputs * np.float32([1, 1, -1, -1]))
-    spectral.merge_tables(model)
+    refinement.merge_tables(model)
     assert model.vectors == pytest.approx(2 * (inputs - inputs.mean(axis=0)), abs=1e-3)
 
 

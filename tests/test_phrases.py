@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from graphembed.io.text import phrases, read_text, spill
-from walks.keys import Keys
+from graphembed.readers.text import phrases, read_text, spill
+from walks.support.keys import Keys
 
 FILLERS = [f"w{number}" for number in range(200)]
 

@@ -5,10 +5,10 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from graphembed.embedding import Embedding
+from graphembed.model.embedding import Embedding
 from graphembed.plotting import layout, plot
-from walks.errors import InputError
-from walks.keys import Keys
+from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 ODD = ["</script><script>window.ran=1</script>", "<b>bold</b> &amp; %{x}", r"$\broken{$", "_under", "$title"]
 

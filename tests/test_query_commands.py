@@ -10,9 +10,9 @@ import scipy.sparse as sp
 from click.testing import CliRunner
 
 from graphembed.cli import main, results
-from graphembed.embedding import Embedding
-from graphembed.loading import load
-from walks.keys import Keys
+from graphembed.model.embedding import Embedding
+from graphembed.model.loading import load
+from walks.support.keys import Keys
 
 
 @pytest.fixture(autouse=True)

@@ -9,10 +9,10 @@ import scipy.sparse as sp
 from click.testing import CliRunner
 
 from graphembed.cli import main
-from graphembed.loading import load
-from graphembed.recommender import Recommender
-from walks.errors import InputError, UnknownKeyError
-from walks.keys import Keys
+from graphembed.model.loading import load
+from graphembed.model.recommender import Recommender
+from walks.support.errors import InputError, UnknownKeyError
+from walks.support.keys import Keys
 
 
 def build(users, items, owned, untrained=()):
@@ -58,7 +58,7 @@ def brute_force(model, taste, owned, k):
 
 
 def test_every_form_gives_the_best_scores(crowd, monkeypatch):
-    monkeypatch.setattr("graphembed.recommender.RESULTS_AT_ONCE", 700)
+    monkeypatch.setattr("graphembed.model.recommender.RESULTS_AT_ONCE", 700)
     expected = [brute_force(crowd, crowd.vectors[user], crowd.items_of(user) - 300, 7) for user in range(300)]
     assert crowd.recommend(5, 7) == expected[5]
     assert crowd.recommend_batch([9, 2], 7) == [expected[9], expected[2]]

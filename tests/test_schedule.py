@@ -6,7 +6,7 @@ import graphembed as ge
 from graphembed.engine import schedule
 from graphembed.engine.cluster import waves
 from graphembed.engine.schedule import Schedule, least_pair_share
-from graphembed.settings import Settings
+from graphembed.options.training import Settings
 
 GRAPH = nx.planted_partition_graph(4, 50, 0.2, 0.005, seed=0)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from graphembed import search
+from graphembed.model import search
 
 
 @pytest.mark.parametrize(("rows", "k"), [(1, 3), (7, 10), (300, 1), (2500, 5), (2500, 1200), (6000, 3)])

@@ -15,10 +15,10 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from graphembed.console import Console
-from graphembed.io.text import read_text, sources, spill, words
-from walks.errors import InputError
-from walks.keys import Keys
+from graphembed.readers.text import read_text, sources, spill, words
+from walks.support.console import Console
+from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 TEXT = "the cat sat\nthe café was closed\n"
 SENTENCES = [line.split() for line in TEXT.splitlines()]

@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from walks.threads import streamed_map
+from walks.support.threads import streamed_map
 
 
 @pytest.mark.parametrize("workers", [1, 3])

@@ -3,8 +3,8 @@ from datetime import UTC, date, datetime
 import pyarrow as pa
 import pytest
 
-from graphembed.io.times import parse_times
-from walks.errors import InputError
+from graphembed.tables.times import parse_times
+from walks.support.errors import InputError
 
 MOMENT = datetime(2025, 1, 31, 14, 5, tzinfo=UTC).timestamp()
 MIDNIGHT = datetime(2025, 1, 31, tzinfo=UTC).timestamp()

@@ -9,7 +9,7 @@ import graphembed as ge
 from graphembed.engine import tables
 from graphembed.engine.job import Job
 from graphembed.engine.schedule import Schedule
-from graphembed.settings import LOSSES, Settings
+from graphembed.options.training import LOSSES, Settings
 from walks.paths import Paths
 
 KARATE = nx.karate_club_graph()

@@ -7,12 +7,13 @@ import sys
 import numpy as np
 import pytest
 
-from graphembed.embedding import Embedding
-from graphembed.io import streams, vectors
-from graphembed.io.output import check_output, check_path, replacing
-from graphembed.loading import load
-from walks.errors import InputError
-from walks.keys import Keys
+from graphembed.formats import vectors
+from graphembed.formats.output import check_output, check_path, replacing
+from graphembed.model.embedding import Embedding
+from graphembed.model.loading import load
+from graphembed.tables import streams
+from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 SUFFIXES = [".arrow", ".emb", ".bin", ".parquet", ".tsv", ".csv", ".npz", ".projector"]
 PIECES = [*"aé日😀\"',;#=+-@\\:\xa0\u2028\x85\ufeff \t\n\r\0", "007", "nan", "NA", "1e3", "key", "<b>", ""]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from walks.keys import Keys
+from walks.support.keys import Keys
 
 GOLDEN_SECTION = (math.sqrt(5) - 1) / 2
 

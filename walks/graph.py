@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from walks.errors import InputError
-from walks.keys import Keys
+from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 MAX_NODES = 2_000_000_000
 MAX_EDGES = 10_000_000_000

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from walks.errors import InputError, check_count, check_number
+from walks.support.errors import InputError, check_count, check_number
 
 MAX_WALK_LENGTH = 100_000
 MAX_WALKS = 100_000

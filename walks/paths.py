@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from walks.compiled import kernel
 from walks.corpus import Chunk, Corpus
-from walks.errors import InputError
 from walks.graph import Graph
-from walks.keys import Keys
+from walks.support.compiled import kernel
+from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 # A longer sequence is served in parts, so that threads share it. Windows do not cross the cuts.
 LONGEST_PART = 10_000

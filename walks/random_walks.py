@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from walks.corpus import Chunk, Corpus
-from walks.errors import InputError
 from walks.graph import Graph
 from walks.options import WalkOptions
 from walks.randomness import alias_table, derive_seed
 from walks.steps import Edges, Rule, sketch_edges
-from walks.threads import thread_map
+from walks.support.errors import InputError
+from walks.support.threads import thread_map
 from walks.walkers import BATCH, WALKER, count_visits, walk_biased, walk_plain
 
 PILOT_TOKENS = 2_000_000

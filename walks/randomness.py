@@ -3,7 +3,7 @@
 import numpy as np
 from numba import float64, int64, uint64
 
-from walks.compiled import choose, inlined, kernel
+from walks.support.compiled import choose, inlined, kernel
 
 
 @inlined

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
-from walks.compiled import choose, inlined, kernel
 from walks.randomness import below, draw_alias
+from walks.support.compiled import choose, inlined, kernel
 
 
 class Edges(NamedTuple):

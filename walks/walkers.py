@@ -6,9 +6,9 @@ Each walk has its own random stream, so it does not depend on its batch or threa
 import numpy as np
 from numba import uint64
 
-from walks.compiled import choose, inlined, kernel, lean_kernel
 from walks.randomness import fraction, random_bits, stream
 from walks.steps import Edges, Rule, bias, draw_edge, edge_weight, may_be_edge, row, weight_between
+from walks.support.compiled import choose, inlined, kernel, lean_kernel
 
 BATCH = 64
 MIN_REJECTIONS = 8

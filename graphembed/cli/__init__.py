@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from graphembed.cli import evaluate, queries, recommend, training
-from walks.errors import InputError, UnknownKeyError
+from walks.support.errors import InputError, UnknownKeyError
 
 
 class Program(click.Group):

@@ -12,8 +12,8 @@ from graphembed.cli import options as flags
 from graphembed.cli import scorecards, training
 from graphembed.cli.options import given
 from graphembed.cli.queries import json_option, model_argument
-from graphembed.evaluation import defaults
-from walks.errors import InputError
+from graphembed.options import evaluation as defaults
+from walks.support.errors import InputError
 
 FOR_FILES_ONLY = ("output", "replace_spaces", "checkpoint", "checkpoint_interval")
 LOG_LAYOUT = ("user", "item", "time", "time_format", "weight", "weighted", "header", "delimiter")
@@ -62,8 +62,8 @@ def show(scores: dict[str, Any], scorecard: Callable[[dict[str, Any]], str], as_
 def refuse_model(path: str, way_out: str) -> None:
     """Whatever a model was trained on cannot be hidden from it afterwards."""
     from graphembed.evaluation.common import is_model_file
-    from graphembed.io.graph_formats import READERS
-    from graphembed.io.streams import format_suffix
+    from graphembed.readers.graph_formats import READERS
+    from graphembed.tables.streams import format_suffix
 
     if is_model_file(path) and format_suffix(path) not in READERS:
         raise InputError(f"{path} holds vectors, which may have seen all the data; {way_out}")

@@ -12,12 +12,12 @@ import numpy as np
 import pyarrow as pa
 
 from graphembed.cli.results import json_array, printable
-from graphembed.io.output import replacing
-from graphembed.io.vectors import escape_formulas, joined_text, quoted
-from graphembed.recommender import Recommender
-from walks.buffers import as_arrow, text_array, text_bytes
-from walks.errors import InputError
-from walks.keys import Keys
+from graphembed.formats.output import replacing
+from graphembed.formats.vectors import escape_formulas, joined_text, quoted
+from graphembed.model.recommender import Recommender
+from walks.support.buffers import as_arrow, text_array, text_bytes
+from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 FIELDS = ("user", "item", "score", "because")
 

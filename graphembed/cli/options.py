@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from graphembed.defaults import GAP, MIN_COUNT, SessionOptions
 from graphembed.engine.objectives import Negatives, SampledSoftmax
-from graphembed.settings import LOSSES, Settings
+from graphembed.options.training import LOSSES, Settings
+from graphembed.options.uses import GAP, MIN_COUNT, SessionOptions
 from walks.options import WalkOptions
 
 Decorator = Callable[[Any], Any]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from graphembed.ranking import NEIGHBOURS
-from walks.errors import InputError
+from graphembed.options.queries import NEIGHBOURS
+from walks.support.errors import InputError
 
 if TYPE_CHECKING:
     from graphembed.cli.results import Results
@@ -27,7 +27,7 @@ def complete_key(context: click.Context, _: click.Parameter, typed: str) -> list
     """Only model files open quickly enough to complete from."""
     import pyarrow.compute as pc
 
-    from graphembed.io.model_file import read_model
+    from graphembed.formats.model_file import read_model
 
     with contextlib.suppress(InputError, OSError):
         if (path := context.params.get("path") or "").endswith(".arrow"):
@@ -117,10 +117,10 @@ def analogy(path: str, keys: tuple[str, str, str], k: int, kind: str | None, as_
 @json_option
 def info(path: str, as_json: bool) -> None:
     """Describe a model, and check all of it for damage."""
-    from graphembed import summary
     from graphembed.cli.results import printable
-    from graphembed.io.model_file import verify_model
-    from graphembed.io.streams import format_suffix
+    from graphembed.formats.model_file import verify_model
+    from graphembed.model import summary
+    from graphembed.tables.streams import format_suffix
 
     model = _open(path)
     checked = format_suffix(path) == ".arrow"  # other formats are read whole on loading
@@ -146,7 +146,7 @@ def export(path: str, output: str, replace_spaces: str | None, serving: bool) ->
     .bin             word2vec binary      .npz                 keys, kinds, vectors
     .arrow           the whole model      .projector           a folder for TensorBoard
     """
-    from graphembed.io.output import check_output
+    from graphembed.formats.output import check_output
 
     check_output(output, inputs=[path], replace_spaces=replace_spaces)
     model = _open(path)
@@ -158,7 +158,7 @@ def export(path: str, output: str, replace_spaces: str | None, serving: bool) ->
 
 
 def _open(path: str) -> Any:
-    from graphembed.loading import load
+    from graphembed.model.loading import load
 
     model = load(path)
     if repeats := model.report.get("repeated_keys"):
@@ -172,7 +172,7 @@ def _resolved(model: Any, texts: tuple[str, ...], kind: str | None) -> list[Any]
 
 def _all_results(model: Any, k: int, kind: str | None) -> Iterator["Results"]:
     from graphembed.cli.results import Results
-    from walks.keys import Keys
+    from walks.support.keys import Keys
 
     keys = Keys(model.keys.values) if kind else model.keys  # one kind needs no prefixes
     for queries, rows, scores in model.all_neighbours(k, kind=kind):

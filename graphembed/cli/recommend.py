@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from graphembed.cli.queries import json_option, k_option, model_argument
-from walks.errors import InputError
+from walks.support.errors import InputError
 
 LIST_HELP = "a file with one a line, or items with commas between. May be repeated."
 
@@ -43,8 +43,8 @@ def recommend(
     import numpy as np
 
     from graphembed.cli import offers
-    from graphembed.io.output import check_path
-    from graphembed.loading import load
+    from graphembed.formats.output import check_path
+    from graphembed.model.loading import load
 
     if output:
         check_path(output, [path, *allow, *deny])
@@ -83,8 +83,8 @@ def _items(model: Any, texts: tuple[str, ...], option: str) -> list[Any]:
 
 
 def _items_in_file(model: Any, path: str) -> list[str]:
-    from graphembed.io.streams import format_suffix
-    from graphembed.io.tables import read_table
+    from graphembed.tables.streams import format_suffix
+    from graphembed.tables.table import read_table
 
     if Path(path).is_file() and not Path(path).stat().st_size:
         return []

@@ -10,10 +10,10 @@ import click
 import numpy as np
 import pyarrow as pa
 
-from graphembed.io.vectors import joined_text, quoted
-from graphembed.ranking import Ranking
-from walks.buffers import as_arrow, text_bytes
-from walks.keys import Keys
+from graphembed.formats.vectors import joined_text, quoted
+from graphembed.options.queries import Ranking
+from walks.support.buffers import as_arrow, text_bytes
+from walks.support.keys import Keys
 
 
 class Results(NamedTuple):

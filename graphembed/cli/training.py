@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 import graphembed
-from graphembed import defaults
 from graphembed.cli import options as flags
 from graphembed.cli.options import FROM_DATA, given
-from graphembed.defaults import SessionOptions
-from graphembed.settings import Settings
+from graphembed.options import uses as defaults
+from graphembed.options.training import Settings
+from graphembed.options.uses import SessionOptions
 
 
 @contextmanager
@@ -130,8 +130,8 @@ def update(model: str, new_data: str, **options: Any) -> None:
 @flags.together(flags.walk_options, flags.graph_options, flags.seed_option, flags.workers_option)
 def walks(edges: str, output: str, replace_spaces: str | None, workers: int | None, **options: Any) -> None:
     """Write random walks, one on each line."""
-    from graphembed.io.output import check_path
-    from graphembed.io.sequences import write_sequences
+    from graphembed.formats.output import check_path
+    from graphembed.formats.sequences import write_sequences
 
     Settings(workers=workers)
     check_path(output, [edges])

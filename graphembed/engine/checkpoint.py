@@ -12,16 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.console import Console
-from graphembed.embedding import Embedding
 from graphembed.engine.job import Job
+from graphembed.engine.kernel.state import Tables
 from graphembed.engine.progress import Progress
-from graphembed.engine.state import Tables
 from graphembed.engine.tables import as_model, recorded_settings
-from graphembed.io.checksums import checksum
-from graphembed.io.output import check_output
-from graphembed.loading import load
-from walks.errors import InputError
+from graphembed.formats.checksums import checksum
+from graphembed.formats.output import check_output
+from graphembed.model.embedding import Embedding
+from graphembed.model.loading import load
+from walks.support.console import Console
+from walks.support.errors import InputError
 
 FILE_NAME = "checkpoint.arrow"
 DIGESTS = ("keys", "data", "starting vectors", "data for its terms")

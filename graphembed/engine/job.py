@@ -7,18 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.engine.kernel import NOISE_RING
+from graphembed.engine.kernel.block import NOISE_RING
+from graphembed.engine.kernel.plan import (
+    FIELDS,
+    Lists,
+    Plan,
+    draw_noise,
+    mark_paired,
+    sort_by_shard,
+    subsample,
+    tile_centres,
+)
+from graphembed.engine.kernel.spans import pack_spans
+from graphembed.engine.kernel.state import Rule
+from graphembed.engine.kernel.tiles import TILE
 from graphembed.engine.loss import resolve_loss
 from graphembed.engine.objectives import MAX_SOFTMAX_ROWS, Softmax
-from graphembed.engine.plan import FIELDS, Lists, Plan, draw_noise, mark_paired, sort_by_shard, subsample, tile_centres
-from graphembed.engine.rows import TILE
 from graphembed.engine.schedule import Schedule
-from graphembed.engine.spans import pack_spans
-from graphembed.engine.state import Rule
-from graphembed.settings import Settings
+from graphembed.options.training import Settings
 from walks.corpus import Chunk, Corpus
-from walks.errors import InputError
 from walks.randomness import alias_table, derive_seed
+from walks.support.errors import InputError
 
 DEFAULT_SAMPLE = 1e-3
 LARGEST_SCALE = 4.0

@@ -5,8 +5,8 @@ from typing import Any
 
 from graphembed.engine.objectives import OBJECTIVES, Negatives, SampledSoftmax
 from graphembed.engine.terms import CustomTerm, Term
-from graphembed.settings import Settings
-from walks.errors import InputError
+from graphembed.options.training import Settings
+from walks.support.errors import InputError
 
 
 def resolve_loss(settings: Settings) -> tuple[Negatives, list[Term]]:

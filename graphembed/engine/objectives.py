@@ -4,7 +4,7 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
-from walks.errors import check_count, check_number
+from walks.support.errors import check_count, check_number
 
 MAX_SOFTMAX_ROWS = 20_000
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from graphembed.engine.loss import resolve_loss
 from graphembed.engine.objectives import Softmax
-from graphembed.settings import MAX_WORKERS, Settings
+from graphembed.options.training import MAX_WORKERS, Settings
 from walks.corpus import Corpus
-from walks.threads import available_cores
+from walks.support.threads import available_cores
 
 # Unless told how many, a run takes no more workers than have this much to do.
 TOKENS_FOR_A_WORKER = 200_000

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.embedding import Embedding
 from graphembed.engine.job import Job
+from graphembed.engine.kernel.state import Tables, aligned_zeros
+from graphembed.engine.kernel.tiles import LINE
+from graphembed.engine.memory import available_memory
 from graphembed.engine.objectives import NCE
-from graphembed.engine.rows import LINE
-from graphembed.engine.state import Tables, aligned_zeros
-from graphembed.memory import available_memory
-from graphembed.settings import Settings
-from walks.compiled import kernel
-from walks.errors import InputError
+from graphembed.model.embedding import Embedding
+from graphembed.options.training import Settings
 from walks.randomness import fraction, random_bits, stream
+from walks.support.compiled import kernel
+from walks.support.errors import InputError
 
 # Input rows start this long: shorter ones spend the run on growing, and longer ones never lose their noise.
 START_LENGTH = 0.1

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from graphembed.engine.kernel.spans import group_spans, sequence_spans
 from graphembed.engine.objectives import Negatives
-from graphembed.engine.spans import group_spans, sequence_spans
 from walks.corpus import Chunk, Corpus
-from walks.errors import InputError, check_count, check_number
 from walks.randomness import alias_table
+from walks.support.errors import InputError, check_count, check_number
 
 # Centres of one group that stand together share their negatives, up to this many.
 LONGEST_RUN = 16

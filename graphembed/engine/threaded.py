@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from graphembed.engine.job import Job
-from graphembed.engine.kernel import train_block
-from graphembed.engine.plan import Plan
-from graphembed.engine.state import Scratch, Tables
+from graphembed.engine.kernel.block import train_block
+from graphembed.engine.kernel.plan import Plan
+from graphembed.engine.kernel.state import Scratch, Tables
 
 LARGER_THAN_A_PLAN = 1 << 24  # bytes
 

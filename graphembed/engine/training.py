@@ -8,11 +8,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from graphembed.console import Console
-from graphembed.embedding import Embedding
 from graphembed.engine.checkpoint import Checkpoints
 from graphembed.engine.cluster.connection import WorkerLostError, connected
 from graphembed.engine.job import Job, WarmStart
+from graphembed.engine.kernel.state import Tables
 from graphembed.engine.schedule import (
     Schedule,
     can_shard,
@@ -21,13 +20,14 @@ from graphembed.engine.schedule import (
     owners_among_threads,
     workers_for,
 )
-from graphembed.engine.state import Tables
 from graphembed.engine.tables import as_model, check_memory, first_tables
 from graphembed.engine.threaded import threads
-from graphembed.settings import MAX_WORKERS, Settings, names_of, split_options
+from graphembed.model.embedding import Embedding
+from graphembed.options.training import MAX_WORKERS, Settings, names_of, split_options
 from walks.corpus import Corpus
-from walks.errors import InputError
 from walks.randomness import derive_seed
+from walks.support.console import Console
+from walks.support.errors import InputError
 
 # A run on a cluster gives up after losing workers this often without reaching a new checkpoint.
 MOST_ATTEMPTS = 3

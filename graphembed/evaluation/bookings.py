@@ -12,9 +12,6 @@ from typing import Any
 import numpy as np
 
 import graphembed
-from graphembed.console import Console
-from graphembed.embedding import Embedding
-from graphembed.evaluation import defaults
 from graphembed.evaluation.common import (
     Scores,
     as_model,
@@ -24,13 +21,16 @@ from graphembed.evaluation.common import (
     rows_in,
     two_parts,
 )
-from graphembed.io.events import read_sessions
-from graphembed.io.sessions import Sessions
-from graphembed.io.streams import Source, input_name
-from graphembed.search import units
-from walks.buffers import codes_of
-from walks.errors import InputError, check_count, check_number
-from walks.keys import Keys
+from graphembed.model.embedding import Embedding
+from graphembed.model.search import units
+from graphembed.options import evaluation as defaults
+from graphembed.readers.events import read_sessions
+from graphembed.readers.sessions import Sessions
+from graphembed.tables.streams import Source, input_name
+from walks.support.buffers import codes_of
+from walks.support.console import Console
+from walks.support.errors import InputError, check_count, check_number
+from walks.support.keys import Keys
 
 Case = tuple[np.ndarray, np.ndarray]  # rows of the clicks, and of the candidates with the booked one first
 TEST_FILE = "test.jsonl"

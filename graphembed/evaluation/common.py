@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphembed.embedding import Embedding
-from graphembed.io.formats import FORMATS
-from graphembed.io.model_file import HEADER
-from graphembed.io.streams import Source, format_suffix, is_path, line_blocks
-from graphembed.loading import load
-from walks.errors import InputError, check_count
-from walks.keys import Keys
+from graphembed.formats.model_file import HEADER
+from graphembed.formats.suffixes import FORMATS
+from graphembed.model.embedding import Embedding
+from graphembed.model.loading import load
+from graphembed.tables.streams import Source, format_suffix, is_path, line_blocks
+from walks.support.errors import InputError, check_count
+from walks.support.keys import Keys
 
 Scores = dict[str, Any]
 MEAN_LENGTH = 2.5

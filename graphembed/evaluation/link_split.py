@@ -10,15 +10,15 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from scipy.sparse import csgraph
 
-from graphembed.evaluation import defaults
 from graphembed.evaluation.common import generator, pair_codes, pair_rows, places_in
-from graphembed.io.graphs import read_graph
-from graphembed.io.output import replacing
-from graphembed.io.streams import Source
-from graphembed.io.tables import read_table
-from walks.errors import InputError, check_number
+from graphembed.formats.output import replacing
+from graphembed.options import evaluation as defaults
+from graphembed.readers.graphs import read_graph
+from graphembed.tables.streams import Source
+from graphembed.tables.table import read_table
 from walks.graph import Graph
-from walks.keys import Keys
+from walks.support.errors import InputError, check_number
+from walks.support.keys import Keys
 
 TRAIN_FILE, TEST_FILE = "train.txt", "test.txt"
 FEWEST_HIDDEN = 10

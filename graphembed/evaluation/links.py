@@ -8,10 +8,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 import graphembed
-from graphembed.console import Console
-from graphembed.edge_operators import OPERATORS
-from graphembed.embedding import Embedding
-from graphembed.evaluation import defaults
 from graphembed.evaluation.common import (
     Scores,
     as_model,
@@ -24,9 +20,13 @@ from graphembed.evaluation.common import (
     vectors_at,
 )
 from graphembed.evaluation.link_split import LinkSplit, split_links
-from graphembed.io.graphs import read_graph
-from walks.compiled import kernel
-from walks.errors import InputError
+from graphembed.model.edge_operators import OPERATORS
+from graphembed.model.embedding import Embedding
+from graphembed.options import evaluation as defaults
+from graphembed.readers.graphs import read_graph
+from walks.support.compiled import kernel
+from walks.support.console import Console
+from walks.support.errors import InputError
 
 MAIN_OPERATOR = "hadamard"
 MOST_FITTED = 1_000_000  # pairs

@@ -10,12 +10,12 @@ from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
-from graphembed.evaluation import defaults
 from graphembed.evaluation.common import Scores, as_model, common_scale, quiet_fits, two_parts
-from graphembed.io.labels import read_labels
-from walks.errors import InputError, check_count, check_number
-from walks.keys import Keys
-from walks.threads import available_cores, thread_map
+from graphembed.options import evaluation as defaults
+from graphembed.readers.labels import read_labels
+from walks.support.errors import InputError, check_count, check_number
+from walks.support.keys import Keys
+from walks.support.threads import available_cores, thread_map
 
 MAX_LABELS = 1000
 FEWEST_NODES = 4

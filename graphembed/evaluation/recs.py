@@ -6,9 +6,6 @@ from typing import Any
 import numpy as np
 
 import graphembed
-from graphembed.console import Console
-from graphembed.embedding import Embedding
-from graphembed.evaluation import defaults
 from graphembed.evaluation.common import (
     Scores,
     as_model,
@@ -22,13 +19,16 @@ from graphembed.evaluation.common import (
     rows_in,
     two_parts,
 )
-from graphembed.io.interactions import Interactions, read_interactions
-from graphembed.io.log_columns import ITEM, USER
-from graphembed.io.tables import read_table
-from graphembed.recommender import Recommender
-from graphembed.search import places_in_runs, top_k
-from walks.errors import InputError, check_count, check_number
-from walks.keys import Keys
+from graphembed.model.embedding import Embedding
+from graphembed.model.recommender import Recommender
+from graphembed.model.search import places_in_runs, top_k
+from graphembed.options import evaluation as defaults
+from graphembed.readers.interactions import Interactions, read_interactions
+from graphembed.readers.log_columns import ITEM, USER
+from graphembed.tables.table import read_table
+from walks.support.console import Console
+from walks.support.errors import InputError, check_count, check_number
+from walks.support.keys import Keys
 
 MAX_CUTOFF = 1000
 NEVER = np.iinfo(np.int32).max

@@ -11,18 +11,19 @@ from sklearn.model_selection import KFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
 import graphembed
-from graphembed.embedding import Embedding
-from graphembed.evaluation import defaults, links, nodes
+from graphembed.evaluation import links, nodes
 from graphembed.evaluation.common import Scores, common_scale, options_for, quiet_fits, two_parts
 from graphembed.evaluation.link_split import split_links
-from graphembed.io.graphs import read_graph
+from graphembed.model.embedding import Embedding
+from graphembed.options import evaluation as defaults
+from graphembed.options.training import Settings
+from graphembed.readers.graphs import read_graph
 from graphembed.recipes.nodes import default_window
 from graphembed.recipes.run import Run
-from graphembed.settings import Settings
-from walks.errors import InputError
 from walks.graph import Graph
 from walks.options import WalkOptions
-from walks.threads import available_cores, thread_map
+from walks.support.errors import InputError
+from walks.support.threads import available_cores, thread_map
 
 FOLDS = 5
 MOST_CASES = 40_000  # that a setting is scored on

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy.stats import spearmanr
 
-from graphembed.embedding import Embedding
-from graphembed.evaluation import defaults
 from graphembed.evaluation.common import Scores, as_model, numbered_lines
-from graphembed.io.streams import Source, input_name
-from graphembed.search import top_k, units
-from walks.errors import InputError, check_count
+from graphembed.model.embedding import Embedding
+from graphembed.model.search import top_k, units
+from graphembed.options import evaluation as defaults
+from graphembed.tables.streams import Source, input_name
+from walks.support.errors import InputError, check_count
 
 Lines = list[tuple[int, str]]
 

@@ -4,11 +4,11 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from walks.errors import InputError, check_count
+from walks.support.errors import InputError, check_count
 
 if TYPE_CHECKING:
-    from graphembed.io.streams import Source
     from graphembed.plotting.layout import Map
+    from graphembed.tables.streams import Source
 
 COLORS = ("label", "kind", "region", "cluster")
 CLUSTERS = 8
@@ -41,11 +41,11 @@ def plot(
     Colours follow `labels` if given, or else kinds, regions or k-means clusters. A model with more than `max_points`
     keys is sampled. The keys in `find` are always shown, and named.
     """
-    from graphembed.console import Console
     from graphembed.evaluation.common import as_model
-    from graphembed.extras import require
-    from graphembed.io.output import check_path, replacing
+    from graphembed.formats.output import check_path, replacing
     from graphembed.plotting import layout, page, picture
+    from walks.support.console import Console
+    from walks.support.extras import require
 
     if (suffix := Path(output).suffix.lower()) not in (".html", *PICTURES):
         raise InputError(f"cannot tell the format of {output}: end its name with one of .html {' '.join(PICTURES)}")

@@ -12,10 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
-from graphembed.embedding import Embedding
-from graphembed.io.labels import read_labels
+from graphembed.model.embedding import Embedding
 from graphembed.plotting import PALETTE
-from walks.errors import InputError
+from graphembed.readers.labels import read_labels
+from walks.support.errors import InputError
 
 GREY = "#c0c0c0"
 LONGEST_TEXT = 60

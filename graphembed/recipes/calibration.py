@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from graphembed.console import Console
-from graphembed.recommender import Recommender
-from walks.keys import Keys
+from graphembed.model.recommender import Recommender
+from walks.support.console import Console
+from walks.support.keys import Keys
 
 TEMPERATURES = (0.05, 0.08, 0.12, 0.19, 0.3, 0.48, 0.75)
 FIRST_TRIED = 2

@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from graphembed.defaults import ITEMS, Epochs
 from graphembed.engine.job import WarmStart
 from graphembed.engine.loss import resolve_loss
 from graphembed.engine.objectives import SampledSoftmax
 from graphembed.engine.training import fit
-from graphembed.io.interactions import interaction_graph, read_interactions
+from graphembed.model.recommender import Recommender
+from graphembed.model.search import inverse_norms
+from graphembed.options.training import Settings
+from graphembed.options.uses import ITEMS, Epochs
+from graphembed.readers.interactions import interaction_graph, read_interactions
 from graphembed.recipes.calibration import POPULARITY, calibrate, with_popularity
 from graphembed.recipes.run import Run, keywords_of
-from graphembed.recommender import Recommender
-from graphembed.search import inverse_norms
-from graphembed.settings import Settings
 from walks.graph import Graph
-from walks.keys import Keys
 from walks.random_walks import NeighbourSamples
+from walks.support.keys import Keys
 
 LOG_OPTIONS = keywords_of(read_interactions)
 # A centre meets this many of its items at a time, and its share of the turns is its number of items to this power.

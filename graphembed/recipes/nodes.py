@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from graphembed.embedding import Embedding
-from graphembed.engine import spectral
 from graphembed.engine.schedule import workers_for
 from graphembed.engine.training import fit
-from graphembed.io.graphs import read_graph
+from graphembed.model.embedding import Embedding
+from graphembed.options.training import Settings, names_of, split_options
+from graphembed.readers.graphs import read_graph
+from graphembed.recipes import refinement
 from graphembed.recipes.run import Run, keywords_of
-from graphembed.settings import Settings, names_of, split_options
-from walks.errors import InputError, check_count
 from walks.graph import Graph
 from walks.options import WalkOptions
 from walks.random_walks import RandomWalks
+from walks.support.errors import InputError, check_count
 
 # The plain defaults suit this mean degree. In a denser graph walks forget their start sooner and each pair says less,
 # so the window is narrower and the rate higher, by these powers of the degree.
@@ -56,7 +56,7 @@ def embed_nodes(graph: Any, *, refine: bool = True, **options: Any) -> Embedding
         walking, settings = _fitted_to(graph, run)
         corpus = RandomWalks(graph, walking, settings.seed)
         model = fit(corpus, replace(settings, **_for_dead_ends(corpus) | run.given) if graph.directed else settings)
-        spectral.merge_tables(model)
+        refinement.merge_tables(model)
         if refine:
             refine_vectors(model.vectors, graph, settings)
     model.columns["links"] = links
@@ -96,11 +96,11 @@ def _for_dead_ends(corpus: RandomWalks) -> dict[str, Any]:
 
 def refine_vectors(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
     if settings.ray is None:
-        spectral.refine(vectors, graph, workers_for(settings))
+        refinement.refine(vectors, graph, workers_for(settings))
     else:
-        from graphembed.engine.cluster import refinement
+        from graphembed.engine.cluster.columns import column_tasks
 
-        refinement.refine(vectors, graph, settings.workers)
+        refinement.refine(vectors, graph, *column_tasks(settings.workers))
 
 
 def as_links(graph: Graph) -> sp.csr_array:

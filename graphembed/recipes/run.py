@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.console import Console
-from graphembed.embedding import Model
 from graphembed.engine.cluster.connection import check_request, connected
 from graphembed.engine.loss import resolve_loss
-from graphembed.io.output import check_output, keeps_model
-from graphembed.settings import Settings, names_of, split_options
+from graphembed.formats.output import check_output, keeps_model
+from graphembed.model.embedding import Model
+from graphembed.options.training import Settings, names_of, split_options
 from walks.graph import counted
-from walks.keys import Keys
+from walks.support.console import Console
+from walks.support.keys import Keys
 
 
 def keywords_of(reader: Callable[..., Any], *but: str) -> list[str]:

@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphembed.defaults import SESSION_EPOCHS, SESSIONS, SessionOptions
 from graphembed.engine.job import WarmStart
 from graphembed.engine.objectives import SampledSoftmax
 from graphembed.engine.terms import ExplicitNegatives, GlobalContext, GroupNegatives, RowLists, Term
 from graphembed.engine.training import fit, with_summed_vectors
-from graphembed.io.events import read_sessions
-from graphembed.io.listings import ListingTable, read_listings
-from graphembed.io.sessions import Sessions
-from graphembed.listings import Listings, joined_keys, with_listings
+from graphembed.model.listings import Listings, joined_keys, with_listings
+from graphembed.options.training import names_of
+from graphembed.options.uses import SESSION_EPOCHS, SESSIONS, SessionOptions
+from graphembed.readers.events import read_sessions
+from graphembed.readers.listings import ListingTable, read_listings
+from graphembed.readers.sessions import Sessions
 from graphembed.recipes.run import Run, keywords_of
-from graphembed.settings import names_of
-from walks.buffers import codes_of
-from walks.errors import InputError
 from walks.paths import Paths
+from walks.support.buffers import codes_of
+from walks.support.errors import InputError
 
 RATE, SAMPLED_SOFTMAX_RATE = 0.025, 0.005
 

@@ -7,9 +7,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 import graphembed
-from graphembed.edge_operators import edge_operator
-from graphembed.interop import key_columns
-from graphembed.io.vectors import column_names
+from graphembed.formats.vectors import column_names
+from graphembed.model.edge_operators import edge_operator
+from graphembed.model.interop import key_columns
 
 
 class NodeTransformer(TransformerMixin, BaseEstimator):

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.defaults import WORD_EPOCHS, WORDS
-from graphembed.embedding import Embedding
 from graphembed.engine.training import fit, with_summed_vectors
-from graphembed.io.streams import is_path
-from graphembed.io.text import read_text
+from graphembed.model.embedding import Embedding
+from graphembed.options.uses import WORD_EPOCHS, WORDS
+from graphembed.readers.text import read_text
 from graphembed.recipes.run import Run, keywords_of
+from graphembed.tables.streams import is_path
 
 TEXT_OPTIONS = keywords_of(read_text, "known", "workers", "console")
 SAMPLE = 1e-4

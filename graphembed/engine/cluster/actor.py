@@ -8,7 +8,7 @@ import numpy as np
 from graphembed.engine.cluster.parcels import Parcel
 from graphembed.engine.cluster.shares import shards_read, share_of
 from graphembed.engine.job import Job
-from graphembed.engine.plan import Plan
+from graphembed.engine.kernel.plan import Plan
 from graphembed.engine.tables import new_tables
 from graphembed.engine.threaded import keep_freed_memory, run_block
 

@@ -14,10 +14,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from graphembed.engine.schedule import can_shard
-from graphembed.extras import require
-from graphembed.settings import Settings
-from walks.errors import InputError
-from walks.threads import available_cores
+from graphembed.options.training import Settings
+from walks.support.errors import InputError
+from walks.support.extras import require
+from walks.support.threads import available_cores
 
 PATIENCE = 20  # seconds, for an answer or for cores
 # Ray speaks gRPC, so it answers HTTP/2's greeting with a frame of this type.

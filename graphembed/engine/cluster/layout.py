@@ -7,7 +7,7 @@ from typing import Any
 import ray
 
 from graphembed.engine.cluster.connection import PATIENCE, working_nodes
-from walks.errors import InputError
+from walks.support.errors import InputError
 
 
 def machine_cores() -> list[int]:

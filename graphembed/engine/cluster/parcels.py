@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from ray import cloudpickle
 
-from walks.keys import Keys
+from walks.support.keys import Keys
 
 
 class Parcel(NamedTuple):

@@ -13,7 +13,6 @@ import numpy as np
 import ray
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
-from graphembed.embedding import Embedding
 from graphembed.engine.cluster.actor import Actor, group_rows
 from graphembed.engine.cluster.connection import result
 from graphembed.engine.cluster.layout import deal_cores, machine_cores, reserved
@@ -21,9 +20,10 @@ from graphembed.engine.cluster.parcels import Parcel
 from graphembed.engine.cluster.shares import shards_read, share_of
 from graphembed.engine.cluster.waves import room_for_plans, wave_ends
 from graphembed.engine.job import Job
-from graphembed.engine.state import Tables
+from graphembed.engine.kernel.state import Tables
 from graphembed.engine.tables import disk_zeros, first_tables, padded
-from walks.errors import InputError
+from graphembed.model.embedding import Embedding
+from walks.support.errors import InputError
 
 # Everything moves in pieces of about this size, so that little is in transit at once.
 PIECE_BYTES = 1 << 23

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from graphembed.engine.plan import Lists, Plan
+from graphembed.engine.kernel.plan import Lists, Plan
 from graphembed.engine.schedule import Schedule
-from walks.compiled import kernel
+from walks.support.compiled import kernel
 
 
 def shards_read(schedule: Schedule, group: int, turns: list[int]) -> tuple[np.ndarray, np.ndarray]:

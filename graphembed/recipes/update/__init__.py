@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.io.streams import is_path
-from graphembed.loading import load
+from graphembed.model.loading import load
+from graphembed.options.training import Settings, names_of
 from graphembed.recipes.run import Run
 from graphembed.recipes.update import items, nodes, sessions, words
-from graphembed.settings import Settings, names_of
-from walks.errors import InputError
+from graphembed.tables.streams import is_path
 from walks.graph import counted
+from walks.support.errors import InputError
 
 # These shape the space, so an update takes them from the model.
 FIXED = ("dimensions", "loss", "temperature", "cbow", "noise_exponent")

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from graphembed.embedding import Embedding
-from graphembed.io.streams import is_path
-from graphembed.listings import grown
+from graphembed.model.embedding import Embedding
+from graphembed.model.listings import grown
 from graphembed.recipes.run import Run
-from walks.keys import Keys
+from graphembed.tables.streams import is_path
+from walks.support.keys import Keys
 
 Updated = tuple[Any, np.ndarray]  # the model, and which rows have moved
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.embedding import Embedding
 from graphembed.engine.job import WarmStart
-from graphembed.io.interactions import interaction_graph, read_interactions
+from graphembed.model.embedding import Embedding
+from graphembed.readers.interactions import interaction_graph, read_interactions
 from graphembed.recipes.calibration import with_popularity
 from graphembed.recipes.items import LOG_OPTIONS, owned_items, train_items
 from graphembed.recipes.run import Run

@@ -7,22 +7,22 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import orthogonal_procrustes
 
-from graphembed.embedding import Embedding
-from graphembed.engine import spectral
 from graphembed.engine.job import WarmStart
 from graphembed.engine.training import fit
-from graphembed.io.graphs import read_graph
-from graphembed.listings import grown
+from graphembed.model.embedding import Embedding
+from graphembed.model.listings import grown
+from graphembed.model.search import inverse_norms
+from graphembed.options.training import names_of
+from graphembed.readers.graphs import read_graph
+from graphembed.recipes import refinement
 from graphembed.recipes.nodes import as_links, refine_vectors
 from graphembed.recipes.run import Run, keywords_of
 from graphembed.recipes.update.growth import Updated, add_links, join_keys, paces_of
-from graphembed.search import inverse_norms
-from graphembed.settings import names_of
-from walks.errors import InputError
 from walks.graph import Graph
-from walks.keys import Keys
 from walks.options import WalkOptions
 from walks.random_walks import RandomWalks
+from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 OPTIONS = [keywords_of(read_graph, "directed")]
 # A new node starts this share of the steps that a node had in the first run. Its walks are one window long.
@@ -49,7 +49,7 @@ def extend(run: Run, old: Embedding, data: Any, freeze: bool) -> Updated:
     walks = np.ceil(shares * NEW_NODE_STEPS * first.num_walks * first.walk_length / walking.walk_length).astype(int)
     corpus = RandomWalks(graph, walking, run.settings.seed, np.arange(len(keys), dtype=np.int32).repeat(walks))
     new = fit(corpus, run.settings, WarmStart(_among_neighbours(old, keys, links), paces))
-    spectral.merge_tables(new)
+    refinement.merge_tables(new)
     if old.settings["refine"]:
         refine_vectors(new.vectors, graph, run.settings)
     _turn_onto(new, old, paces > 0)

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.defaults import SessionOptions
-from graphembed.embedding import Embedding
 from graphembed.engine.job import WarmStart
-from graphembed.io.events import read_sessions
-from graphembed.listings import grown, with_listings
+from graphembed.model.embedding import Embedding
+from graphembed.model.listings import grown, with_listings
+from graphembed.options.training import names_of
+from graphembed.options.uses import SessionOptions
+from graphembed.readers.events import read_sessions
 from graphembed.recipes.run import Run, keywords_of
 from graphembed.recipes.sessions import read_regions, train_sessions
 from graphembed.recipes.update.growth import Updated, count_shares, join_keys, paces_of
-from graphembed.settings import names_of
 
 OPTIONS = [keywords_of(read_sessions), ["regions", "region"]]
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.embedding import Embedding
 from graphembed.engine.job import WarmStart
 from graphembed.engine.training import fit, with_summed_vectors
-from graphembed.io.text import read_text
-from graphembed.io.text.spill import renumber
+from graphembed.model.embedding import Embedding
+from graphembed.readers.text import read_text
+from graphembed.readers.text.spill import renumber
 from graphembed.recipes.run import Run
 from graphembed.recipes.update.growth import Updated, count_shares, join_keys, paces_of
 from graphembed.recipes.words import TEXT_OPTIONS

@@ -1,0 +1,78 @@
+"""Kernels behind the built-in terms. A span is a stretch of a chunk's positions whose centres all meet one row."""
+
+import numpy as np
+
+from graphembed.engine.kernel.plan import FIELDS, FIRST, FURTHEST, LABEL, LAST, WEIGHT
+from walks.corpus import Chunk
+from walks.randomness import draw_alias, random_bits, stream
+from walks.support.compiled import kernel
+
+Stretches = tuple[np.ndarray, np.ndarray, np.ndarray]  # first position, last position, row
+
+
+@kernel
+def sequence_spans(chunk: Chunk, listed: np.ndarray, offsets: np.ndarray) -> Stretches:
+    """Each whole sequence, once for each row listed for it."""
+    count = 0
+    for sequence in chunk.sequences:
+        count += offsets[sequence + 1] - offsets[sequence]
+    first, last, rows = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
+    count = 0
+    for i, sequence in enumerate(chunk.sequences):
+        for j in range(offsets[sequence], offsets[sequence + 1]):
+            first[count], last[count], rows[count] = chunk.offsets[i], chunk.offsets[i + 1] - 1, listed[j]
+            count += last[count] >= first[count]
+    return first[:count], last[:count], rows[:count]
+
+
+@kernel
+def group_spans(
+    chunk: Chunk,
+    group_of: np.ndarray,
+    members: np.ndarray,
+    bounds: np.ndarray,
+    aliases: np.ndarray,
+    k: int,
+    longest: int,
+    seed: int,
+) -> Stretches:
+    """k draws for each run of centres of one group. A span is cut wherever its row is the centre itself."""
+    size = k * (len(chunk.rows) + 1)
+    first, last, rows = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    state, count, start = stream(seed, 0), 0, 0
+    while start < len(chunk.rows):
+        group, stop = group_of[chunk.rows[start]], start + 1
+        while stop < min(start + longest, len(chunk.rows)) and group_of[chunk.rows[stop]] == group:
+            stop += 1
+        run = count
+        for _ in range(k if group >= 0 else 0):
+            state, bits = random_bits(state)
+            row, begin = members[draw_alias(aliases, bounds[group], bounds[group + 1] - bounds[group], bits)], start
+            for end in range(start, stop + 1):
+                if end == stop or chunk.rows[end] == row:
+                    if end > begin:
+                        at = count
+                        while at > run and first[at - 1] > begin:
+                            first[at], last[at], rows[at] = first[at - 1], last[at - 1], rows[at - 1]
+                            at -= 1
+                        first[at], last[at], rows[at] = begin, end - 1, row
+                        count += 1
+                    begin = end + 1
+        start = stop
+    return first[:count], last[:count], rows[:count]
+
+
+@kernel
+def pack_spans(
+    first: np.ndarray, last: np.ndarray, labels: np.ndarray, weights: np.ndarray, starts: np.ndarray, order: np.ndarray
+) -> np.ndarray:
+    """The values of a plan's spans, in the order that sorts them by shard."""
+    values = np.empty((len(order), FIELDS), np.float32)
+    for shard in range(len(starts) - 1):
+        furthest = 0
+        for i in range(starts[shard], starts[shard + 1]):
+            j = np.uint64(order[i])
+            furthest = max(furthest, last[j])
+            values[i, FIRST], values[i, LAST], values[i, FURTHEST] = first[j], last[j], furthest
+            values[i, LABEL], values[i, WEIGHT] = labels[j], weights[j]
+    return values

@@ -1,0 +1,69 @@
+"""What the kernel is given: the tables, the loss as numbers, and one thread's scratch space."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphembed.engine.kernel.tiles import LINE, TILE
+
+
+class Tables(NamedTuple):
+    inputs: np.ndarray
+    input_scales: np.ndarray  # a factor on each row's rate
+    contexts: np.ndarray
+    context_scales: np.ndarray
+    biases: np.ndarray  # added to the main term's scores; empty except for NCE
+
+
+class Rule(NamedTuple):
+    weight: float  # of the main term
+    negatives: float  # owed for each context
+    met: int  # the negatives that a tile meets in one block
+    by_softmax: bool
+    temperature: float  # above 0, the softmax is sampled and scores are cosines over this
+    faint: float  # a sampled softmax takes only a sample of the rows whose gradient is smaller
+    cbow: bool
+    per_context: np.ndarray  # for each further term, whether its weight counts once for each of the centre's contexts
+
+
+class Slots(NamedTuple):
+    """A slot for each row that a tile meets. The first five arrays have an entry for each slot, and the others four."""
+
+    rows: np.ndarray
+    terms: np.ndarray
+    places: np.ndarray  # where each row starts in its table
+    scales: np.ndarray
+    upcoming: np.ndarray  # the address of a row to fetch while this one is updated
+    labels: np.ndarray
+    weights: np.ndarray
+    scores: np.ndarray
+    steps: np.ndarray
+
+    @classmethod
+    def make(cls, size: int) -> "Slots":
+        """Beyond the slots that a tile really fills, the memory is never touched and so costs nothing."""
+        singles = (np.empty(size + 2, dtype) for dtype in (np.int32, np.int32, np.int64, np.float32, np.int64))
+        return cls(*singles, *np.empty((4, TILE * (size + 2)), np.float32))
+
+
+class Scratch(NamedTuple):
+    slots: Slots
+    means: np.ndarray  # the usual centre and the usual negative
+    cursors: np.ndarray  # one for each further term
+    window: Slots  # for CBOW: the rows of the four windows,
+    averages: np.ndarray  # their means,
+    changes: np.ndarray  # and the steps of those
+
+    @classmethod
+    def make(cls, rule: Rule, window: int, spans: int, width: int) -> "Scratch":
+        contexts = TILE * (2 * window + 1)
+        means, averages, changes = aligned_zeros(3 * TILE, width).reshape(3, TILE, width)
+        cursors = np.zeros(len(rule.per_context), np.int64)
+        return cls(Slots.make(contexts + rule.met + spans), means, cursors, Slots.make(contexts), averages, changes)
+
+
+def aligned_zeros(rows: int, width: int) -> np.ndarray:
+    """Rows that start on cache lines. NumPy asks for huge pages for large arrays."""
+    memory = np.zeros(rows * width + LINE, np.float32)
+    start = -(memory.ctypes.data // 4) % LINE
+    return memory[start : start + rows * width].reshape(rows, width)

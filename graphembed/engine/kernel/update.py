@@ -1,0 +1,109 @@
+"""The update that every term shares. For each centre x and row y that it meets, with g = -d loss / d (x · y):
+
+x += rate * scale(x) * g * y        y += rate * scale(y) * g * x
+"""
+
+import numpy as np
+from numba import float32, uint64
+
+from graphembed.engine.kernel.control_variate import MEAN_CENTRE, MEAN_NOISE
+from graphembed.engine.kernel.gradients import absolute_sums
+from graphembed.engine.kernel.prefetch import fetch_column
+from graphembed.engine.kernel.simd import LANES, Vector, full, item, keep_rolled, load, maximum, minimum, store, total
+from graphembed.engine.kernel.state import Rule, Scratch, Slots, Tables
+from graphembed.engine.kernel.tiles import TILE, Four, Tile, four, hold_length, tile_columns
+from walks.support.compiled import inlined
+
+# No setting can make rows run away: a centre's steps in one tile add up to at most STEP_LIMIT, and it is held
+# within LONGEST_ROW, which bounds the steps of the rows that it meets. Where the limit bites, they are held too.
+STEP_LIMIT = 0.5
+LONGEST_ROW = 16.0
+# Rows on the unit sphere need only be kept from overflowing.
+SPHERE_STEP_LIMIT = 100.0
+
+
+@inlined
+def size_steps(
+    tables: Tables, rule: Rule, slots: Slots, positives: int, main: int, count: int, rate: Vector, usual: Vector
+) -> tuple[Vector, bool]:
+    """Turn gradients into steps. Returns the usual part of a negative's push, and whether the limit bit."""
+    limit = SPHERE_STEP_LIMIT if rule.temperature else STEP_LIMIT
+    rates = minimum(limit / maximum(absolute_sums(slots, count), 1e-9), rate)
+    push = minimum(usual * rates, STEP_LIMIT / max(1, main - positives))
+    for j in range(count):
+        keep_rolled()
+        row, step = item(slots.rows, j), load(slots.steps, TILE * j, TILE) * rates
+        slots.places[uint64(j)] = row * tables.contexts.shape[1]
+        slots.scales[uint64(j)] = item(tables.context_scales, row)
+        if len(tables.biases) and j < main:
+            tables.biases[row] += total(step) * slots.scales[j]
+        store(slots.steps, TILE * j, step + push * float32((positives <= j) & (j < main)))
+    return push, total(rate - rates) > 0
+
+
+@inlined
+def dot(weights: Four, x: Four, start: Vector) -> Vector:
+    return start + weights[0] * x[0] + weights[1] * x[1] + weights[2] * x[2] + weights[3] * x[3]
+
+
+@inlined
+def exchange(
+    x: Four, dx: Four, shift: Vector, table: np.ndarray, column: int, slots: Slots, start: int, stop: int
+) -> tuple[Four, Vector]:
+    """In one register's worth of columns, step some slots' rows. Returns dx with their part, and the rows' sum."""
+    (d0, d1, d2, d3), rows = dx, full(0.0, LANES)
+    for j in range(start, stop):
+        keep_rolled()
+        place, g = item(slots.places, j) + column, four(slots.steps, TILE * j)
+        fetch_column(slots, j, column)
+        y = load(table, place, LANES)
+        d0, d1, d2, d3, rows = d0 + g[0] * y, d1 + g[1] * y, d2 + g[2] * y, d3 + g[3] * y, rows + y
+        store(table, place, y + item(slots.scales, j) * dot(g, x, shift))
+    return (d0, d1, d2, d3), rows
+
+
+@inlined
+def update(
+    contexts: np.ndarray,
+    scratch: Scratch,
+    tile: Tile,
+    noise: tuple[int, int],
+    count: int,
+    push: Vector,
+    share: float,
+    shares: Vector,
+) -> None:
+    """Step a tile and its slots, of which `noise` is the range of negatives.
+
+    Those take `share` in the mean negative, and the centres take `shares` in the mean centre.
+    """
+    slots, means, width, nothing = scratch.slots, scratch.means, contexts.shape[1], full(0.0, LANES)
+    store(slots.scores, 0, push * (noise[0] - noise[1]))
+    store(slots.scores, TILE, shares)
+    each_share = share / float32(max(1, noise[1] - noise[0]))
+    for column in range(0, width, LANES):
+        x, centre_at, noise_at = tile_columns(tile, column), MEAN_CENTRE * width + column, MEAN_NOISE * width + column
+        mean, (p0, p1, p2, p3) = load(means, noise_at, LANES), four(slots.scores, 0)
+        dx, _ = exchange(x, (p0 * mean, p1 * mean, p2 * mean, p3 * mean), nothing, contexts, column, slots, 0, noise[0])
+        shift = -total(push) * load(means, centre_at, LANES)
+        dx, drawn = exchange(x, dx, shift, contexts, column, slots, noise[0], noise[1])
+        store(means, noise_at, (float32(1) - share) * load(means, noise_at, LANES) + each_share * drawn)
+        store(
+            means,
+            centre_at,
+            dot(four(slots.scores, TILE), x, (float32(1) - total(shares)) * load(means, centre_at, LANES)),
+        )
+        dx, _ = exchange(x, dx, nothing, contexts, column, slots, noise[1], count)
+        for lane in range(TILE):
+            place = tile.rows[lane] * width + column
+            store(tile.stepped, place, load(tile.stepped, place, LANES) + tile.scales[lane] * dx[lane])
+
+
+@inlined
+def hold_lengths(tables: Tables, rule: Rule, centres: Four, slots: Slots, count: int, limited: bool) -> None:
+    on_sphere = rule.temperature > 0
+    length = 1.0 if on_sphere else LONGEST_ROW
+    for lane in range(TILE):
+        hold_length(tables.inputs, centres[lane], length, on_sphere)
+    for j in range(count if on_sphere or limited else 0):
+        hold_length(tables.contexts, item(slots.rows, j), length, on_sphere)

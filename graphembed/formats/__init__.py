@@ -1,0 +1,1 @@
+"""The model file and vector files: arrays in, arrays out."""

@@ -1,0 +1,179 @@
+"""Vectors as tables with the columns key, kind, v0, v1, ..., as NumPy archives, and for TensorBoard's projector."""
+
+import zipfile
+import zlib
+from pathlib import Path
+from tokenize import TokenError
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphembed.formats.vectors import (
+    USE_MODEL_FILE,
+    Fields,
+    column_names,
+    damage_reported,
+    escape_formulas,
+    joined_text,
+    keys_with_kinds,
+    quoted,
+    refuse_keys,
+    row_blocks,
+    unescape_formulas,
+    vector_fields,
+    write_lines,
+)
+from graphembed.tables.limits import MAX_LINE_LENGTH
+from graphembed.tables.streams import Source, input_name, line_blocks, open_input
+from walks.support.buffers import as_arrow, as_numpy, text_array, text_bytes
+from walks.support.errors import InputError
+from walks.support.key_values import TEXT
+from walks.support.keys import Keys
+from walks.support.threads import streamed_map
+
+ROW_GROUP_NUMBERS = 2**22
+ROWS_TURNED = 1000  # between columns and rows at a time; a power of two would crowd the cache
+MAX_PADDED_KEY_BYTES = 2**31
+PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
+
+
+def write_delimited(path: Path, keys: Keys, vectors: np.ndarray, separator: str) -> None:
+    texts = [keys.to_arrow(), keys.kind_texts()]
+    cells = [quoted(escape_formulas(text) if separator == "," else text, separator) for text in texts]
+    with path.open("wb") as file:
+        file.write(f"{separator.join(['key', 'kind', *column_names(vectors.shape[1])])}\n".encode())
+        write_lines(file, joined_text(separator, *cells), vectors, separator)
+
+
+def read_delimited(path: Source, separator: str) -> Fields:
+    from pyarrow import csv
+
+    name = input_name(path)
+    with open_input(path) as stream, damage_reported(name):
+        header = stream.readline(MAX_LINE_LENGTH).decode("utf-8-sig").rstrip("\r\n")
+        names = [cell.strip('"') for cell in header.split(separator)]
+        first = _first_number(name, names)
+        types = {column: TEXT if at < first else pa.float32() for at, column in enumerate(names)}
+        table = csv.read_csv(
+            stream,
+            csv.ReadOptions(column_names=names, block_size=MAX_LINE_LENGTH),
+            csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            csv.ConvertOptions(column_types=types, null_values=[]),
+        )
+    if separator == ",":
+        columns = [*map(unescape_formulas, table.columns[:first]), *table.columns[first:]]
+        table = pa.Table.from_arrays(columns, names)
+    return _table_fields(name, table)
+
+
+def write_parquet(path: Path, keys: Keys, vectors: np.ndarray) -> None:
+    from pyarrow import parquet
+
+    labels = {"key": _typed(keys), "kind": keys.kind_texts()}
+    fields = [(name, values.type) for name, values in labels.items()]
+    schema = pa.schema(fields + [(name, pa.float32()) for name in column_names(vectors.shape[1])])
+
+    def group(block: slice) -> pa.Table:
+        rows = vectors[block]
+        columns = np.empty(rows.shape[::-1], np.float32)
+        for start in range(0, len(rows), ROWS_TURNED):
+            columns[:, start : start + ROWS_TURNED] = rows[start : start + ROWS_TURNED].T
+        return pa.table([*(each[block] for each in labels.values()), *map(as_arrow, columns)], schema=schema)
+
+    # The numbers do not compress, and nobody filters on them.
+    options = {"use_dictionary": ["kind"], "compression": {"key": "snappy"}, "write_statistics": list(labels)}
+    with path.open("wb") as file, parquet.ParquetWriter(file, schema, write_page_checksum=True, **options) as writer:
+        for table in streamed_map(group, row_blocks(vectors, ROW_GROUP_NUMBERS), 2):
+            writer.write_table(table)
+
+
+def read_parquet(path: Source) -> Fields:
+    from pyarrow import parquet
+
+    name = input_name(path)
+    with open_input(path) as stream, damage_reported(name):
+        return _table_fields(name, parquet.ParquetFile(stream, page_checksum_verification=True).read())
+
+
+def check_npz_keys(keys: Keys) -> None:
+    texts = keys.to_arrow()
+    refuse_keys(texts, r"\x00$", f"ends in a null character, which NumPy drops; {USE_MODEL_FILE}")
+    longest = pc.max(pc.utf8_length(texts)).as_py() or 0
+    if (size := 4 * longest * len(keys)) > MAX_PADDED_KEY_BYTES:
+        raise InputError(f".npz pads every key to {longest:,} characters, {size / 1e9:,.1f} GB in all; write .parquet")
+
+
+def write_npz(path: Path, keys: Keys, vectors: np.ndarray) -> None:
+    values = _typed(keys)
+    labels = np.array(values.to_pylist(), str) if values.type == TEXT else as_numpy(values)
+    kinds = np.full(len(keys), "") if keys.kinds is None else np.array(keys.kind_names)[keys.kinds]
+    with path.open("wb") as file:
+        np.savez(file, keys=labels, kinds=kinds, vectors=np.asarray(vectors, np.float32))
+
+
+def read_npz(path: Source) -> Fields:
+    name = input_name(path)
+    faults = (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError, TokenError, SyntaxError, TypeError)
+    with open_input(path) as stream, damage_reported(name, *faults), np.lib.npyio.NpzFile(stream) as file:
+        archive = dict(file)
+        labels, numbers = ("IDs", "data") if "IDs" in archive else ("keys", "vectors")  # the first are PecanPy's
+        if labels not in archive or numbers not in archive:
+            raise InputError(f"{name} must hold the arrays keys and vectors, not {', '.join(archive):.100}")
+        kinds = text_array(archive["kinds"].astype(str).tolist()) if "kinds" in archive else None
+        keys = keys_with_kinds(archive[labels].tolist(), kinds)
+        return vector_fields(name, keys, archive[numbers].astype(np.float32, order="C", copy=False))
+
+
+def check_projector_keys(keys: Keys) -> None:
+    complaint = f"is blank or has a tab or a line break, which the projector cannot read; {USE_MODEL_FILE}"
+    refuse_keys(keys.to_arrow(), r"[\t\r\n\x00]|^\x{feff}|^[\s\pZ]*$", complaint)
+
+
+def write_projector(files: list[IO[bytes]], keys: Keys, vectors: np.ndarray) -> None:
+    """Fill PROJECTOR_FILES. The projector wants a header above several columns of labels, and none above one."""
+    numbers, labels, config = files
+    write_lines(numbers, None, vectors, "\t")
+    cells = [keys.to_arrow()] if keys.kinds is None else [keys.to_arrow(), keys.kind_texts()]
+    labels.write(b"key\tkind\n" * (len(cells) > 1))
+    labels.write(text_bytes(joined_text("", joined_text("\t", *cells), "\n")))
+    config.write('embeddings {{\n  tensor_path: "{}"\n  metadata_path: "{}"\n}}\n'.format(*PROJECTOR_FILES).encode())
+
+
+def read_projector(folder: Source) -> Fields:
+    name, (numbers, labels) = input_name(folder), (Path(folder, file) for file in PROJECTOR_FILES[:2])
+    rows = [line.split("\t") for _, block in line_blocks(labels) for line in block.decode().split("\n")[:-1]]
+    header = rows.pop(0) if rows and len(rows[0]) > 1 else []
+    kinds = text_array([row[-1] for row in rows]) if header == ["key", "kind"] else None
+    with damage_reported(name):
+        blocks = [np.loadtxt(block.splitlines(), np.float32, ndmin=2) for _, block in line_blocks(numbers)]
+        return vector_fields(name, keys_with_kinds([row[0] for row in rows], kinds), np.vstack(blocks))
+
+
+def _typed(keys: Keys) -> Any:
+    return keys.to_arrow() if isinstance(keys.values, list) else keys.values
+
+
+def _first_number(name: str, names: list[str]) -> int:
+    """Where the vector's columns begin. They may also be numbered 0, 1, ..., as pandas numbers them."""
+    first = 2 if names[1:2] == ["kind"] else 1
+    count = len(names) - first
+    if count < 1 or names[first:] not in (column_names(count), [str(column) for column in range(count)]):
+        raise InputError(f"{name} holds no vectors: expected the columns key, kind, v0, v1, ..., not {names!r:.80}")
+    return first
+
+
+def _table_fields(name: str, table: pa.Table) -> Fields:
+    first = _first_number(name, table.column_names)
+    if any(column.null_count for column in (table.column(0), *table.columns[first:])):
+        raise InputError(f"{name} has an empty cell where a key or a number should be")
+    numbers = table.select(range(first, table.num_columns))
+    if set(numbers.schema.types) != {pa.float32()}:
+        numbers = numbers.cast(pa.schema((column, pa.float32()) for column in numbers.column_names), safe=False)
+    vectors, start = np.empty(numbers.shape, np.float32), 0
+    for batch in numbers.to_batches(max_chunksize=ROWS_TURNED):
+        vectors[start : start + len(batch)] = batch.to_tensor(row_major=False).to_numpy()
+        start += len(batch)
+    keys = keys_with_kinds(table.column(0), table.column(1).combine_chunks() if first == 2 else None)
+    return vector_fields(name, keys, vectors)

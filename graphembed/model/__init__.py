@@ -1,0 +1,1 @@
+"""Trained vectors and the answers that they give. Nothing here loads Numba."""

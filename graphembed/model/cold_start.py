@@ -1,0 +1,89 @@
+"""Vectors for listings that nobody has clicked, from the known listings most like them."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+from scipy.spatial import KDTree
+
+from graphembed.readers.listings import ATTRIBUTE
+from walks.support.buffers import as_indices, codes_of
+
+NEIGHBOURS = 3
+CODE_WIDTH = 16  # a category with more values than this gets random codes in place of one column for each
+EXACT_LIMIT, TREE_AXES = 2_000, 6  # a tree slows to a scan in many dimensions, so larger regions keep their main axes
+MOST_REACH = 10 / 6371  # 10 km on the unit sphere
+
+
+def estimate(columns: dict[str, Any], known: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """A vector for each listing that is not `known`, or zeros where there is nothing to go by."""
+    regions = codes_of(columns["region"])
+    features, described = _features(columns, known, regions + 1)
+    result = np.zeros_like(units)
+    order = np.argsort(regions, kind="stable")
+    homeless = ~known & described
+    for members in np.split(order, np.flatnonzero(np.diff(regions[order])) + 1):
+        donors, new = members[known[members]], members[~known[members]]
+        if regions[members[0]] < 0 or not len(donors) or not len(new):
+            continue
+        homeless[new] = False
+        result[new] = units[donors].mean(axis=0)
+        _borrow(result, new[described[new]], donors[described[donors]], features, units)
+    _borrow(result, np.flatnonzero(homeless), np.flatnonzero(known & described), features, units)
+    return result
+
+
+def _borrow(result: np.ndarray, new: np.ndarray, donors: np.ndarray, features: np.ndarray, units: np.ndarray) -> None:
+    """Donors with equal features count together, so a tie among them is not settled by the file's order."""
+    if not len(new) or not len(donors):
+        return
+    whole_rows = (features[donors] + 0).view(f"V{features[0].nbytes}")  # sort quickly; adding 0 turns -0 into 0
+    _, firsts, profile_of, sizes = np.unique(whole_rows, return_index=True, return_inverse=True, return_counts=True)
+    members = sp.csr_array((np.ones(len(donors), np.float32), (profile_of.ravel(), np.arange(len(donors)))))
+    profiles, queries = features[donors[firsts]], features[new]
+    if len(profiles) > EXACT_LIMIT and profiles.shape[1] > TREE_AXES:
+        axes = np.linalg.eigh(np.cov(profiles.T))[1][:, -TREE_AXES:]
+        profiles, queries = profiles @ axes, queries @ axes
+    nearest = KDTree(profiles, balanced_tree=False).query(queries, list(range(1, min(NEIGHBOURS, len(sizes)) + 1)))[1]
+    counts = sizes[nearest]
+    needed = counts.cumsum(axis=1) - counts < NEIGHBOURS
+    shares = (needed / (counts * needed).sum(axis=1, keepdims=True)).astype(np.float32)
+    totals = members @ units[donors]
+    result[new] = sum(share[:, None] * totals[column] for share, column in zip(shares.T, nearest.T, strict=True))
+
+
+def _features(columns: dict[str, Any], known: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Points at which each column's usual difference is about 1, and whether a listing has any value to go by."""
+    blocks, described = [np.zeros((len(known), 1), np.float32)], np.zeros(len(known), bool)
+    amounts = []
+    if "latitude" in columns:
+        north, east = (np.radians(np.asarray(columns[name])) for name in ("latitude", "longitude"))
+        sphere = np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
+        amounts.append((sphere, MOST_REACH))
+    for values in (values for name, values in columns.items() if name.startswith(ATTRIBUTE)):
+        if pa.types.is_floating(values.type):
+            amounts.append((np.asarray(values)[:, None], np.inf))
+            continue
+        seen = pc.unique(values.filter(known).drop_null())
+        codes = as_indices(pc.index_in(values, seen))
+        random = np.random.default_rng(0).normal(scale=CODE_WIDTH**-0.5, size=(len(seen), CODE_WIDTH))
+        points = np.eye(len(seen)) if len(seen) <= CODE_WIDTH else random
+        blocks.append(np.pad(points, ((0, 1), (0, 0))).astype(np.float32)[codes])
+        described |= codes >= 0
+    for points, most in amounts:
+        if (given := ~np.isnan(points.sum(axis=1)))[known].any():
+            blocks.append(_scaled(points, given, groups, most))
+            described |= given
+    return np.hstack(blocks), described
+
+
+def _scaled(points: np.ndarray, given: np.ndarray, groups: np.ndarray, most: float) -> np.ndarray:
+    """In units of the mean distance from a region's centre, which also stands in for missing values."""
+    points = np.where(given[:, None], points - points[given].mean(axis=0), 0)
+    sizes = np.maximum(np.bincount(groups, given), 1)
+    centres = np.column_stack([np.bincount(groups, axis) / sizes for axis in points.T])[groups]
+    spread = np.linalg.norm((points - centres)[given], axis=1).mean()
+    floor = max(1e-6 * np.abs(points).max(), 1e-12)  # a column may be constant within each region
+    return (np.where(given[:, None], points, centres) / max(min(spread, most), floor)).astype(np.float32)

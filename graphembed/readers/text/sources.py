@@ -1,0 +1,168 @@
+"""Files, folders and Python iterables, as blocks of UTF-8."""
+
+import codecs
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, groupby, islice
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from graphembed.readers.text.words import LIST_END, TOKEN_END, Block
+from graphembed.tables.streams import DECOMPRESSORS, Source, input_name, is_path, open_input
+from walks.support.errors import InputError
+
+BLOCK_BYTES = 1 << 18
+LONGEST_WORD = 1 << 16  # bytes; a longer stretch without white space may be cut
+_TOKENS_AT_ONCE = 1 << 15
+_LONGEST_PATH = 4096
+_FILE_SUFFIXES = (".txt", ".text", ".md", *DECOMPRESSORS)
+_BARE_PATH = re.compile(r"[!-~]+[/\\][!-~]+")
+_GAPS = [gap.encode() for gap in " \t\r\n\N{IDEOGRAPHIC SPACE}"]
+
+Piece = tuple[bytes, bool]  # any stretch of the input, and whether it comes from token lists
+
+
+def blocks_of(data: Any) -> Iterator[Block]:
+    """The whole input, read once. Missing files are refused at the call, before any is read."""
+    return _gathered(_pieces(data))
+
+
+def _pieces(data: Any) -> Iterator[Piece]:
+    if is_path(data):
+        data = [data if data == "-" else Path(data)] if data else []
+    elif isinstance(data, io.BufferedIOBase | io.RawIOBase):
+        return _stream_pieces(data, str(getattr(data, "name", "the stream")))  # type: ignore[arg-type]
+    elif isinstance(data, io.TextIOBase):
+        return _open_text_pieces(data)
+    elif isinstance(data, bytes | Mapping) or hasattr(data, "columns") or not isinstance(data, Iterable):
+        hint = "; pass the column that holds the text" if hasattr(data, "columns") else ""
+        raise InputError(f"text is a path, or an iterable of sentences, not a {type(data).__name__}{hint}")
+    items, head = iter(data), []
+    for item in items:
+        head.append(item)
+        if not _names_a_file(item):
+            return _sentence_pieces(chain(head, items))
+    if isinstance(data, set | frozenset):
+        head.sort(key=os.fspath)
+    return _file_pieces([file for path in head for file in _files_under(path)])
+
+
+def _names_a_file(item: object) -> bool:
+    if not isinstance(item, str):
+        return is_path(item)
+    if len(item) > _LONGEST_PATH:
+        return False
+    if item == "-" or item.lower().endswith(_FILE_SUFFIXES) or _BARE_PATH.fullmatch(item):
+        return True
+    return bool(set(item) & set("./\\")) and os.path.isfile(item)  # noqa: PTH113 (Path raises on a long name)
+
+
+def _files_under(path: Source) -> list[Source]:
+    if os.fspath(path) == "-":
+        return ["-"]
+    if not os.path.exists(path):  # noqa: PTH110 (as above)
+        hint = "; to pass text itself, put it in a list" if " " in os.fspath(path) else ""
+        raise InputError(f"there is no file or folder {os.fspath(path)[:200]!r}{hint}")
+    if not Path(path).is_dir():
+        return [path]
+    files = list(_visible_files(Path(path), frozenset()))
+    if not files:
+        raise InputError(f"the folder {input_name(path)} holds no files")
+    return files
+
+
+def _visible_files(folder: Path, above: frozenset[Path]) -> Iterator[Source]:
+    if folder.resolve() in above:  # a link back up
+        return
+    for entry in sorted(folder.iterdir()):
+        if not entry.name.startswith((".", "__MACOSX")):
+            yield from _visible_files(entry, above | {folder.resolve()}) if entry.is_dir() else [entry]
+
+
+def _file_pieces(paths: list[Source]) -> Iterator[Piece]:
+    for path in paths:
+        with open_input(path) as stream:
+            yield from _stream_pieces(stream, input_name(path))
+
+
+def _stream_pieces(stream: IO[bytes], name: str) -> Iterator[Piece]:
+    decoder, line, last_byte = codecs.getincrementaldecoder("utf-8")(), 1, b""
+    while True:
+        piece = stream.read(BLOCK_BYTES)
+        if last_byte == b"\r" and piece.startswith(b"\n"):
+            line -= 1
+        try:
+            decoder.decode(piece, final=not piece)
+            valid = piece[: piece.index(0)] if 0 in piece else None  # UTF-16 and binary files
+        except UnicodeDecodeError as error:
+            valid = error.object[: error.start]
+        if valid is not None:
+            raise InputError(f"{name}, line {line + _line_ends(valid):,}: not UTF-8 text; save the file as UTF-8")
+        yield piece or b"\n", False
+        if not piece:
+            return
+        line, last_byte = line + _line_ends(piece), piece[-1:]
+
+
+def _line_ends(text: bytes) -> int:
+    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
+
+
+def _open_text_pieces(stream: io.TextIOBase) -> Iterator[Piece]:
+    while text := stream.read(BLOCK_BYTES):
+        yield text.encode(), False
+    yield b"\n", False
+
+
+def _sentence_pieces(sentences: Iterable[Any]) -> Iterator[Piece]:
+    for number, item in enumerate(sentences, 1):
+        sentence = item.as_py() if isinstance(item, pa.Scalar) else item
+        if isinstance(sentence, str):
+            for start in range(0, len(sentence), BLOCK_BYTES):
+                yield _encoded([sentence[start : start + BLOCK_BYTES]], number), False
+            yield b"\n", False
+        elif isinstance(sentence, Iterable) and not isinstance(sentence, bytes | Mapping):
+            tokens = iter(sentence)
+            while some := list(islice(tokens, _TOKENS_AT_ONCE)):
+                yield _encoded([*some, ""], number), True
+            yield LIST_END.encode(), True
+        else:
+            hint = "; a list of files must hold only paths" if is_path(sentence) else ""
+            raise InputError(f"sentence {number:,} is {sentence!r:.60}, not a string or a list of words{hint}")
+
+
+def _encoded(texts: list[str], number: int) -> bytes:
+    try:
+        return TOKEN_END.join(texts).encode()
+    except TypeError:
+        other = next(text for text in texts if not isinstance(text, str))
+        raise InputError(f"sentence {number:,} holds {other!r:.60}; words must be strings") from None
+    except UnicodeEncodeError as error:
+        raise InputError(f"sentence {number:,} holds {error.object[error.start]!r}, which is no character") from None
+
+
+def _gathered(pieces: Iterator[Piece]) -> Iterator[Block]:
+    for tokenized, run in groupby(pieces, lambda piece: piece[1]):
+        pending = bytearray()
+        for piece, _ in run:
+            pending += piece
+            if len(pending) >= BLOCK_BYTES:
+                cut = len(pending) if tokenized else _last_gap(pending)
+                yield Block(bytes(memoryview(pending)[:cut]), tokenized)
+                del pending[:cut]
+        yield Block(bytes(pending), tokenized)
+
+
+def _last_gap(text: bytearray) -> int:
+    """Where the last word starts. It may go on in the next piece."""
+    floor = max(0, len(text) - LONGEST_WORD)
+    cuts = [at + len(gap) for gap in _GAPS if (at := text.rfind(gap, floor)) >= 0]
+    if cuts or not floor:
+        return max(cuts, default=0)
+    if (at := text.rfind("。".encode(), floor)) >= 0:
+        return at
+    return next(at for at in reversed(range(len(text))) if text[at] & 0xC0 != 0x80)  # a character's first byte

@@ -1,0 +1,1 @@
+"""What every layer stands on: keys, buffers, compilation, threads, errors and the console."""
