@@ -10,6 +10,7 @@ import click
 from graphembed import plotting
 from graphembed.cli import options as flags
 from graphembed.cli import scorecards, training
+from graphembed.cli.command import Group, announcing_compiles, command
 from graphembed.cli.options import given
 from graphembed.cli.queries import json_option, model_argument
 from graphembed.options import evaluation as defaults
@@ -25,11 +26,11 @@ seed_option = click.option("--seed", type=int, help=f"Fixes the split, and any t
 def options_of(trainer: click.Command) -> Callable[[click.Command], click.Command]:
     """Also take the options of a training command, apart from those that this one has itself."""
 
-    def extend(command: click.Command) -> click.Command:
-        own = {*FOR_FILES_ONLY, *(parameter.name for parameter in command.params)}
+    def extend(target: click.Command) -> click.Command:
+        own = {*FOR_FILES_ONLY, *(parameter.name for parameter in target.params)}
         options = (each for each in trainer.params if isinstance(each, click.Option) and not each.hidden)
-        command.params += [option for option in options if option.name not in own]
-        return command
+        target.params += [option for option in options if option.name not in own]
+        return target
 
     return extend
 
@@ -69,7 +70,7 @@ def refuse_model(path: str, way_out: str) -> None:
         raise InputError(f"{path} holds vectors, which may have seen all the data; {way_out}")
 
 
-@click.group()
+@click.group(cls=Group)
 def evaluate() -> None:
     """Score vectors, ours or another tool's, beside a trivial baseline."""
 
@@ -110,7 +111,7 @@ def links(path: str, write_split: str | None, split: str | None, as_json: bool, 
         parts.save(write_split)
         counts = {"hidden": int(parts.linked.sum()), "kept": parts.train.edge_count}
         return show(counts, scorecards.EDGE_COUNTS.format_map, as_json)
-    with training.announcing_compiles(options["verbose"]):
+    with announcing_compiles(options["verbose"]):
         show(evaluate_links(path, **given(options)), scorecards.links, as_json)
 
 
@@ -133,7 +134,7 @@ def recs(path: str, train: str | None, as_json: bool, **options: Any) -> None:
         scores = score_recs(path, train, **only(options, ("test", "k", *LOG_LAYOUT), "--train"))
         return show(scores, scorecards.recs, as_json)
     refuse_model(path, "give the log instead, or pass --train and --test")
-    with training.announcing_compiles(options["verbose"]):
+    with announcing_compiles(options["verbose"]):
         show(evaluate_recs(path, **given(options)), scorecards.recs, as_json)
 
 
@@ -152,7 +153,7 @@ def bookings(path: str, test: str | None, as_json: bool, **options: Any) -> None
         only(options, (), "--test")
         return show(score_bookings(path, test), scorecards.bookings, as_json)
     refuse_model(path, "give the log instead, or pass --test FILE")
-    with training.announcing_compiles(options["verbose"]):
+    with announcing_compiles(options["verbose"]):
         show(evaluate_bookings(path, **given(options)), scorecards.bookings, as_json)
 
 
@@ -171,7 +172,7 @@ def words(path: str, files: tuple[str, ...], as_json: bool, **options: Any) -> N
 
 
 @options_of(training.nodes)
-@click.command()
+@command()
 @click.argument("edges")
 @flags.output_options
 @click.option("--labels", metavar="FILE", help="Tune for these labels.  [default: for link prediction]")
@@ -183,11 +184,11 @@ def tune(edges: str, as_json: bool, **options: Any) -> None:
     """Search p, q and the window for a graph, and write the best model."""
     from graphembed.evaluation import tuning
 
-    with training.announcing_compiles(options["verbose"]):
+    with announcing_compiles(options["verbose"]):
         show(tuning.tune(edges, **given(options))[1], scorecards.tuning, as_json)
 
 
-@click.command()
+@command()
 @model_argument
 @click.option("-o", "--output", required=True, type=Path, help=f"An .html page, or {' '.join(plotting.PICTURES)}.")
 @click.option("--labels", metavar="FILE", help="Colour by these labels.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from graphembed.cli.command import command
 from graphembed.options.queries import NEIGHBOURS
 from walks.support.errors import InputError
 
@@ -40,7 +41,7 @@ def complete_key(context: click.Context, _: click.Parameter, typed: str) -> list
     return []
 
 
-@click.command()
+@command()
 @model_argument
 @click.argument("keys", metavar="[KEY]...", nargs=-1, shell_complete=complete_key)
 @k_option
@@ -97,7 +98,7 @@ def similar(
     print_results(map(Results.of, queries, rankings), as_json)
 
 
-@click.command()
+@command()
 @model_argument
 @click.argument("keys", metavar="A B C", nargs=3, shell_complete=complete_key)
 @k_option
@@ -112,7 +113,7 @@ def analogy(path: str, keys: tuple[str, str, str], k: int, kind: str | None, as_
     print_results([Results.of("{1} - {0} + {2}".format(*keys), ranking)], as_json)
 
 
-@click.command()
+@command()
 @model_argument
 @json_option
 def info(path: str, as_json: bool) -> None:
@@ -133,7 +134,7 @@ def info(path: str, as_json: bool) -> None:
         click.echo(f"{name:12}{printable(text)}")
 
 
-@click.command()
+@command()
 @model_argument
 @click.option("-o", "--output", required=True, type=click.Path(), help="Its suffix picks the format.")
 @click.option("--replace-spaces", metavar="TEXT", help="Write this in place of white space in keys, such as _.")

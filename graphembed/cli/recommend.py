@@ -5,13 +5,14 @@ from typing import Any
 
 import click
 
+from graphembed.cli.command import command
 from graphembed.cli.queries import json_option, k_option, model_argument
 from walks.support.errors import InputError
 
 LIST_HELP = "a file with one a line, or items with commas between. May be repeated."
 
 
-@click.command()
+@command()
 @model_argument
 @click.argument("names", metavar="[USER]...", nargs=-1)
 @k_option

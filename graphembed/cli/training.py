@@ -1,7 +1,5 @@
 """The commands that train."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,29 +7,11 @@ import click
 
 import graphembed
 from graphembed.cli import options as flags
+from graphembed.cli.command import announcing_compiles, command
 from graphembed.cli.options import FROM_DATA, given
 from graphembed.options import uses as defaults
 from graphembed.options.training import Settings
 from graphembed.options.uses import SessionOptions
-
-
-@contextmanager
-def announcing_compiles(verbose: bool = True) -> Iterator[None]:
-    from numba.core.event import Listener, install_listener
-
-    class Announcer(Listener):
-        pending = verbose
-
-        def on_start(self, event: Any) -> None:
-            if self.pending:
-                self.pending = False
-                click.echo("Compiling kernels for this CPU, which is needed only once...", err=True)
-
-        def on_end(self, event: Any) -> None:
-            pass
-
-    with install_listener("numba:compile", Announcer()):
-        yield
 
 
 def call(recipe: str, *data: Any, **options: Any) -> None:
@@ -49,7 +29,7 @@ def pecanpy_option(name: str, default: Any, reason: str) -> flags.Decorator:
     return click.option(name, default=default, hidden=True, expose_value=False, callback=check)
 
 
-@click.command()
+@command()
 @click.argument("edges", required=False)
 @flags.output_options
 @flags.walk_options
@@ -73,7 +53,7 @@ def nodes(edges: str | None, other_edges: str | None, **options: Any) -> None:
     call("embed_nodes", edges or other_edges, **options)
 
 
-@click.command()
+@command()
 @click.argument("corpus", nargs=-1, required=True, type=Path)
 @flags.output_options
 @flags.text_options
@@ -84,7 +64,7 @@ def words(corpus: tuple[Path, ...], **options: Any) -> None:
     call("embed_words", list(corpus), **options)
 
 
-@click.command()
+@command()
 @click.argument("log")
 @flags.together(flags.output_options, flags.attributes_option, flags.log_options)
 @flags.together(flags.weight_options, flags.table_options)
@@ -94,7 +74,7 @@ def items(log: str, **options: Any) -> None:
     call("embed_items", log, **options)
 
 
-@click.command()
+@command()
 @click.argument("log")
 @flags.together(flags.output_options, flags.region_options)
 @flags.number("--oversample", help="A booked session counts this many times.", default=SessionOptions.oversample)
@@ -108,7 +88,7 @@ def sessions(log: str, **options: Any) -> None:
     call("embed_sessions", log, **options)
 
 
-@click.command()
+@command()
 @click.argument("model")
 @click.argument("new_data")
 @flags.output_options
@@ -123,7 +103,7 @@ def update(model: str, new_data: str, **options: Any) -> None:
     call("update", model, new_data, **options)
 
 
-@click.command()
+@command()
 @click.argument("edges")
 @click.option("-o", "--output", required=True, help="A text file.")
 @click.option("--replace-spaces", metavar="TEXT", help="Write this for spaces in keys.")
@@ -141,7 +121,7 @@ def walks(edges: str, output: str, replace_spaces: str | None, workers: int | No
         write_sequences(output, corpus, replace_spaces, workers)
 
 
-@click.command()
+@command()
 def demo() -> None:
     """Embed a small real graph and show some neighbours."""
     import networkx
