@@ -145,25 +145,25 @@ def test_keys_are_spelled_as_given(read, text, keys):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        *[(f"# note\na b 1\n\nb c {bad}\n", "line 4: .*--unweighted") for bad in ["-1", "NaN", "inf", "abc"]],
+        *[(f"# note\na b 1\n\nb c {bad}\n", "line 4: .*weighted=False") for bad in ["-1", "NaN", "inf", "abc"]],
         ("a b abc\n", "line 1: the weight 'abc'"),
         ("a b abc\na c 1\n", "line 1: the weight 'abc'"),
         ("a b 1\nb c 1e39\n", "line 2: .*rescale"),
         ("a b 1\nb c 1e-50\n", "line 2: .*rescale"),
         ("from,weight\na,1\n", "but has 1 beside the weight"),
-        ("time,flies\n" + "a,b\n" * 300 + "b,time\n", "--header or --no-header"),
+        ("time,flies\n" + "a,b\n" * 300 + "b,time\n", "header=True or header=False"),
         ("a b 0\n", "no edges of weight above 0"),
         ("a,b,1\nb,c,\nc,d,2\n", r"line 2: the weight \(empty\)"),
         ("a;b;1,234\nb;c;5\n", "line 1: .*thousands"),
         ("a;b;850\nb;c;1.200\n", "line 2: .*thousands"),
         ("a;b;1,5\nb;c;2.5\n", "line 2: .*not a number"),
-        ("a b 1700000000\nb c 1700000500\n", "times.*--unweighted"),
-        ("a,b,20240131\nb,c,20240201\n", "times.*--unweighted"),
-        ("a,b,2024-01-31\nb,c,2024-02-01\n", "line 1: .*--unweighted"),
-        ("1,2,4,1289241912\n1,3,2,1289241942\n", "--weight, or pass --unweighted"),
-        ("road,here,there,km\nE1,a,b,3\n", "--source and --target; its columns are 'road'"),
-        ("u,v,start,end\n1,2,1990,1995\n", "--source and --target"),
-        ("id,left,right\n1,5,6\n2,6,7\n", "--source and --target"),
+        ("a b 1700000000\nb c 1700000500\n", "times.*weighted=False"),
+        ("a,b,20240131\nb,c,20240201\n", "times.*weighted=False"),
+        ("a,b,2024-01-31\nb,c,2024-02-01\n", "line 1: .*weighted=False"),
+        ("1,2,4,1289241912\n1,3,2,1289241942\n", "weight=, or pass weighted=False"),
+        ("road,here,there,km\nE1,a,b,3\n", "source= and target=; its columns are 'road'"),
+        ("u,v,start,end\n1,2,1990,1995\n", "source= and target="),
+        ("id,left,right\n1,5,6\n2,6,7\n", "source= and target="),
         ("source,source,target\na,b,c\n", "columns 1 and 2"),
         ("a b\nb c\nNew York c\n", "line 3: 3 cells"),
         ("a b\nb c\nc\n", "line 3: 1 cell "),
@@ -195,7 +195,7 @@ def test_bad_input_names_the_file_and_the_cause(read, text, message):
 
 def test_unknown_names_above_text_keys_are_asked_about(read):
     text = "wer,wen\n" + "".join(f"p{i},p{i + 1}\n" for i in range(20))
-    with pytest.raises(InputError, match=r"line 1: .*--header or --no-header"):
+    with pytest.raises(InputError, match=r"line 1: .*header=True or header=False"):
         read(text)
     assert len(read(text, header=True)) == len(read(text, source="wer", target="wen")) == 21
     assert len(read(text, header=False)) == 23

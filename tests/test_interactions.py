@@ -66,7 +66,7 @@ def test_unnamed_columns_are_told_apart_by_their_values(file):
     assert events(log) == [("1", "7", 4), ("2", "007", 3)]
     assert log.times.tolist() == [881250949, 891717742]
     assert read_interactions(file("1,7,881250949", "2,7,891717742")).strengths is None
-    with pytest.raises(InputError, match="--weight"):
+    with pytest.raises(InputError, match="weight="):
         read_interactions(file("1,7,4,5", "2,7,3,1"))
 
 
@@ -84,7 +84,7 @@ def test_strength_zero_is_no_interaction(file):
 
 @pytest.mark.parametrize("strength", ["-1", "nan", "inf", "abc", "", "1e30"])
 def test_a_bad_strength_names_its_line(file, strength):
-    with pytest.raises(InputError, match=r"line 3.*--unweighted"):
+    with pytest.raises(InputError, match=r"line 3.*weighted=False"):
         read_interactions(file("user,item,rating", "ann,tea,1", f"bo,jam,{strength}"))
 
 
@@ -97,8 +97,8 @@ def test_anonymous_rows_are_not_one_user(file):
 def test_doubtful_times_stop_only_those_who_ask_for_them(file):
     path = file("user,item,date", "ann,tea,01/02/2025")
     log = read_interactions(path)
-    assert log.times is None and "--time-format" in log.summary()
-    with pytest.raises(InputError, match="--time-format"):
+    assert log.times is None and "time_format=" in log.summary()
+    with pytest.raises(InputError, match="time_format="):
         read_interactions(path, time="date")
 
 

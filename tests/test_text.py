@@ -113,7 +113,7 @@ def test_agrees_with_plain_python_wherever_blocks_end(tmp_path, monkeypatch, wor
 
 
 def test_words_with_one_hash_stay_apart():
-    spans = words.split(words.Block(b"longer-one longer-two longer-one longer-ones"), strip=False)
+    spans = words.split(words.TextBlock(b"longer-one longer-two longer-one longer-ones"), strip=False)
     spans.signatures[:] = spans.signatures[0]
     assert words.Vocabulary().number(spans).tolist() == [0, 1, 0, 2]
 
@@ -185,7 +185,7 @@ def test_bad_bytes_name_the_file_and_line(tmp_path, monkeypatch, block_bytes, en
         ([], {}, "no words"),
         (["", " \n"], {}, "no words"),
         (["?! ..."], {"lowercase": True}, "no words"),
-        (["a b a"], {"min_count": 3}, "--min-count 3 leaves no words: the commonest, 'a', has a count of 2"),
+        (["a b a"], {"min_count": 3}, "min_count=3 leaves no words: the commonest, 'a', has a count of 2"),
         (["one", "word", "each"], {}, "no sentence keeps two words"),
         (["a b", None], {}, "sentence 2 is None"),
         ([{"text": "a b"}], {}, "sentence 1 is {"),
@@ -194,10 +194,10 @@ def test_bad_bytes_name_the_file_and_line(tmp_path, monkeypatch, block_bytes, en
         (pd.DataFrame({"some text": ["a b"]}), {}, "pass the column"),
         (["a b"], {"min_count": -1}, "min_count must be"),
         (["a b"], {"max_vocab": 0}, "max_vocab must be"),
-        (["a b"], {"phrase_threshold": 5}, "needs --phrases"),
+        (["a b"], {"phrase_threshold": 5}, "needs phrases=True"),
         (["a b"], {"segment": "klingon"}, "segment must be chinese, japanese"),
-        ([CHINESE], {}, "--segment chinese"),
-        (["an english preface " * 100, JAPANESE * 100], {"lowercase": True}, "--segment japanese"),
+        ([CHINESE], {}, "segment='chinese'"),
+        (["an english preface " * 100, JAPANESE * 100], {"lowercase": True}, "segment='japanese'"),
         (["วันนี้อากาศดีมากเราจะไปเที่ยวทะเลกัน"], {}, "Thai"),
     ],
 )

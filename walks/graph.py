@@ -1,8 +1,9 @@
 """A graph as sorted CSR with its keys."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,7 +14,7 @@ from walks.support.keys import Keys
 MAX_NODES = 2_000_000_000
 MAX_EDGES = 10_000_000_000
 LIGHTEST, HEAVIEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
-WEIGHT_HINT = "correct it, or pass --unweighted to ignore weights"
+WEIGHT_HINT = "correct it, or pass weighted=False to ignore weights"
 
 
 def check_size(nodes: int, edges: int) -> None:
@@ -28,12 +29,22 @@ def check_weights(weights: np.ndarray, error: Callable[[int, str], InputError]) 
     if not usable.all():
         weight = weights[edge := int(usable.argmin())]
         if weight > 0 and np.isfinite(weight):
-            raise error(edge, f"is outside {LIGHTEST:.1e} to {HEAVIEST:.1e}; rescale the weights, or pass --unweighted")
+            raise error(edge, f"is outside {LIGHTEST:.1e} to {HEAVIEST:.1e}; rescale them, or pass weighted=False")
         raise error(edge, f"is {'negative' if weight < 0 else 'not a finite number'}; {WEIGHT_HINT}")
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+class Relations(NamedTuple):
+    """The edges as they were listed: edge e leads from `sources[e]` to `targets[e]` and is a `names[codes[e]]`."""
+
+    names: tuple[str, ...]
+    codes: np.ndarray  # int32, as the two ends are
+    sources: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,6 +62,9 @@ class Graph:
     repeats: int = 0  # edges that were listed again
     zeros: int = 0  # edges left out for their weight of 0
     reading: str = ""  # what was decided about the source
+    negative: "Graph | None" = None  # distrust and dislike, over the same keys; none of its edges is in this graph
+    relations: Relations | None = None
+    decided: dict[str, Any] = field(default_factory=dict)  # the reading options that the data settled
 
     @classmethod
     def from_edges(
@@ -114,6 +128,16 @@ class Graph:
     def edge_count(self) -> int:
         """An undirected edge counts once."""
         return len(self.indices) if self.directed else (len(self.indices) + self.self_loops) // 2
+
+    def of_relation(self, name: str) -> "Graph":
+        """The edges of one relation, over the same keys."""
+        if self.relations is None or name not in self.relations.names:
+            known = f"its relations are {', '.join(self.relations.names[:20])}" if self.relations else "it has none"
+            raise InputError(f"the graph has no relation {name!r}: {known}")
+        names, codes, sources, targets, weights = self.relations
+        kept = codes == names.index(name)
+        weights = None if weights is None or self.weights is None else weights[kept]
+        return Graph.from_edges(self.keys, sources[kept], targets[kept], weights, directed=self.directed)
 
     def to_scipy(self) -> sp.csr_array:
         values = np.ones(len(self.indices), np.float32) if self.weights is None else self.weights

@@ -18,7 +18,7 @@ from graphembed.formats.vectors import (
     write_lines,
 )
 from graphembed.tables.limits import MAX_KEY_LENGTH, MAX_LINE_LENGTH
-from graphembed.tables.streams import BLOCK_LENGTH, Source, input_name, line_blocks, open_input
+from graphembed.tables.streams import BLOCK_LENGTH, Source, codec, input_name, line_blocks, not_text, open_input
 from walks.support.buffers import as_arrow, as_numpy, text_array
 from walks.support.errors import InputError
 from walks.support.key_values import TEXT, taken, where
@@ -52,8 +52,8 @@ def write_binary(path: Path, keys: Keys, vectors: np.ndarray) -> None:
             file.write(b"".join(b"%s %s\n" % (name, row.tobytes()) for name, row in rows))
 
 
-def read_text(path: Source) -> Fields:
-    name, blocks = input_name(path), line_blocks(path)
+def read_word2vec_text(path: Source, encoding: str | None = None) -> Fields:
+    name, blocks = input_name(path), line_blocks(path, encoding=encoding)
     line, first = next(blocks, (1, b""))
     if header := HEADER.match(first):
         dimensions, line, first = int(header[2]), line + header[0].count(b"\n"), first[header.end() :]
@@ -73,7 +73,7 @@ def read_text(path: Source) -> Fields:
     return vector_fields(name, Keys(pa.concat_arrays(names)), vectors, first_wins=True)
 
 
-def read_binary(path: Source) -> Fields:
+def read_word2vec_binary(path: Source, encoding: str | None = None) -> Fields:
     name, names, numbers = input_name(path), [], bytearray()
     with open_input(path) as stream:
         line = stream.readline(100)
@@ -81,7 +81,8 @@ def read_binary(path: Source) -> Fields:
             raise InputError(f"{name} is a fastText model; load the .vec file that comes with it")
         if not (header := HEADER.match(line)) or not 0 < int(header[2]) < MAX_LINE_LENGTH:
             raise InputError(f"{name} is not a word2vec binary file: it must begin with its rows and dimensions")
-        for key, row in _records(name, iter(lambda: stream.read(BLOCK_LENGTH), b""), 4 * int(header[2])):
+        blocks = iter(lambda: stream.read(BLOCK_LENGTH), b"")
+        for key, row in _records(name, blocks, 4 * int(header[2]), codec(encoding).removesuffix("-sig")):
             names.append(key)
             numbers += row
     _check_count(name, int(header[1]), len(names))
@@ -93,18 +94,18 @@ def _check_count(name: str, promised: int, found: int) -> None:
         raise InputError(f"{name} is cut off or damaged: its header promises {promised:,} rows, but it has {found:,}")
 
 
-def _records(name: str, blocks: Iterator[bytes], width: int) -> Iterator[tuple[str, bytes]]:
+def _records(name: str, blocks: Iterator[bytes], width: int, encoding: str) -> Iterator[tuple[str, bytes]]:
     rest, row = b"", 1
     for block in blocks:
         data, start = rest + block, 0
         while 0 <= (space := data.find(b" ", start)) < len(data) - width:
             key = data[start:space].removeprefix(b"\n")
+            if not key or b"\n" in key or b"\0" in key or len(key) > MAX_KEY_LENGTH:
+                raise InputError(f"{name}, row {row:,}: {key!r:.60} is not a key; is this word2vec binary?")
             try:
-                text = key.decode()
-            except UnicodeDecodeError:
-                text = ""
-            if not text or b"\n" in key or b"\0" in key or len(key) > MAX_KEY_LENGTH:
-                raise InputError(f"{name}, row {row:,}: {key!r:.60} is not a key in UTF-8; is this word2vec binary?")
+                text = key.decode(encoding)
+            except UnicodeError:
+                raise InputError(f"{name}, row {row:,}: the key {key!r:.60} is {not_text(encoding)}") from None
             start, row = space + 1 + width, row + 1
             yield text, data[space + 1 : start]
         if len(rest := data[start:]) > MAX_KEY_LENGTH + width + 2:
@@ -147,3 +148,6 @@ def _floats(cells: pa.Array) -> np.ndarray | None:
         return as_numpy(cells.cast(pa.float32()))
     except pa.ArrowInvalid:
         return None
+
+
+read_text, read_binary = read_word2vec_text, read_word2vec_binary

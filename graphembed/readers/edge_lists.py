@@ -121,14 +121,14 @@ def _weights(table: Table, at: int | None, weighted: bool | None, konect: re.Mat
         if not weighted and (table.names or not unused):
             return None
         if not unused:
-            raise InputError(f"{table.name}: --weighted was given, but there is no column of weights")
+            raise InputError(f"{table.name}: weighted=True was given, but there is no column of weights")
         if len(unused) > 1 and not konect:
-            raise InputError(f"{table.name}: choose a column with --weight, or pass --unweighted; {table.listing()}")
+            raise InputError(f"{table.name}: choose a column with weight=, or pass weighted=False; {table.listing()}")
         at = table.take(WEIGHT, unused[0])
     weights = table.numbers(at, hint=WEIGHT_HINT)
     if guessed and not weighted and not konect and looks_like_times(weights):
         raise InputError(
-            f"{table.name}: {table.label(at)} seems to hold times; {TIMES_HINT.format(f'--weight {at + 1}')}"
+            f"{table.name}: {table.label(at)} seems to hold times; {TIMES_HINT.format(f'weight={at + 1}')}"
         )
     check_weights(weights, lambda row, complaint: table.bad_cell(row, at, complaint))
     return weights
@@ -145,7 +145,7 @@ def _check_first_row(table: Table, keys: Keys, sources: np.ndarray, targets: np.
     apart = once[sources] & once[targets]
     if apart[0] and apart.sum() <= 1 + len(apart) // 100:
         doubt = f"{first[0]!r} and {first[1]!r} occur nowhere else and may be column names"
-        raise table.error(0, f"{doubt}; pass --header or --no-header")
+        raise table.error(0, f"{doubt}; pass header=True or header=False")
 
 
 def _check_header(table: Table, places: tuple[int, int], keys: Keys) -> None:
@@ -154,7 +154,7 @@ def _check_header(table: Table, places: tuple[int, int], keys: Keys) -> None:
     usual = all(plain(name) in SOURCE.names + TARGET.names for name in names)
     if not usual and len(table.columns) == 2 and (keyed := [name for name in names if name in keys]):
         doubt = f"{keyed[0]!r} in the first row is also a key, so that row may be an edge"
-        raise InputError(f"{table.name}: {doubt}; pass --header or --no-header")
+        raise InputError(f"{table.name}: {doubt}; pass header=True or header=False")
 
 
 def _check_one_kind(
@@ -168,7 +168,7 @@ def _check_one_kind(
             raise table.error(
                 row,
                 f"{keys[int(targets[row])]!r} is in both {' and '.join(map(table.label, places))}; `graphembed items` "
-                "keeps users and items apart, or pass --source and --target if they are one node",
+                "keeps users and items apart, or pass source= and target= if they are one node",
             )
 
 

@@ -56,15 +56,15 @@ def read_sessions(
     """
     if isinstance(data, Sessions):
         return data
-    check_number("--gap", GAP if gap is None else gap, 0.001)
-    check_number("--min-dwell", min_dwell, 0)
+    check_number("gap", GAP if gap is None else gap, 0.001)
+    check_number("min_dwell", min_dwell, 0)
     roles = [SESSION.chosen(session), USER.chosen(user), ITEM.chosen(item), TIME.chosen(time), EVENT.chosen(event)]
     table = read_table(data, roles=roles, header=header, delimiter=delimiter)
     at = _find_columns(table, roles[session is None and user is not None :])
     meanings = {Event.BOOK: book, Event.IMPRESSION: impression, Event.CLICK: click, Event.IGNORE: ignore}
     events = _events(table, at.get("event"), {kind: _patterns(values) for kind, values in meanings.items()})
     if not (events <= Event.BOOK).any():
-        raise InputError(f"{table.name} holds no clicks or bookings; name their values with --click and --book")
+        raise InputError(f"{table.name} holds no clicks or bookings; name their values with click= and book=")
     notes = []
     if (ignored := events == Event.IGNORE).any():
         table, events = table.select(~ignored), events[~ignored]
@@ -75,7 +75,7 @@ def read_sessions(
     if "time" in at:
         times = read_times(table, at["time"], time_format)
     elif gap or min_dwell or table.unused:
-        raise InputError(f"{table.name} has no column of times; name it with --time; {table.listing()}")
+        raise InputError(f"{table.name} has no column of times; name it with time=; {table.listing()}")
     else:
         times = np.arange(len(table), dtype=np.float64)
         notes.append("no times, so in the order of the rows")
@@ -92,7 +92,7 @@ def _find_columns(table: Table, roles: list[Role]) -> dict[str, int]:
     at = {role.name: found for role in chosen_first if (found := table.find(role)) is not None}
     for wanted in (["session", "user"], ["item"]):
         if not at.keys() & wanted:
-            options = " or ".join(f"--{name}" for name in wanted)
+            options = " or ".join(f"{name}=" for name in wanted)
             raise InputError(
                 f"{table.name} has no {' or '.join(wanted)} column; name it with {options}; {table.listing()}"
             )
@@ -117,22 +117,22 @@ def _patterns(values: Values) -> list[str]:
 def _events(table: Table, at: int | None, patterns: dict[Event, list[str]]) -> np.ndarray:
     if at is None:
         if any(patterns.values()):
-            raise InputError(f"{table.name} has no column of events; name it with --event; {table.listing()}")
+            raise InputError(f"{table.name} has no column of events; name it with event=; {table.listing()}")
         return np.full(len(table), Event.CLICK, np.int8)
     column = table.text(at).combine_chunks().dictionary_encode()
     values, codes = column.dictionary.to_pylist(), column.indices.to_numpy()
     found = ", ".join(f"{value!r:.60}" for value in sorted(values[:30])) + ", ..." * (len(values) > 30)
     meanings = [_meaning(value.casefold(), patterns) for value in values]
     if None in meanings:
-        options = "--click, --book, --impression or --ignore"
+        options = "click=, book=, impression= or ignore="
         complaint = f"is of no known kind; name it with {options}; the log holds {found}"
         raise table.bad_cell(int(np.argmax(codes == meanings.index(None))), at, complaint)
     for kind in (Event.CLICK, Event.BOOK, Event.IMPRESSION):
         if patterns[kind] and kind not in meanings:
-            raise InputError(f"{table.name} has no event that --{kind.name.lower()} names; it holds {found}")
+            raise InputError(f"{table.name} has no event that {kind.name.lower()}= names; it holds {found}")
     clicks = {plain(value) for value, meaning in zip(values, meanings, strict=True) if meaning is Event.CLICK}
     if not patterns[Event.CLICK] and clicks & {*VIEWS} and any(name.startswith("click") for name in clicks):
-        raise InputError(f"{table.name} holds both views and clicks; pass --impression view or --click view,click")
+        raise InputError(f"{table.name} holds both views and clicks; pass impression='view' or click='view,click'")
     return np.array(meanings, np.int8)[codes]
 
 
@@ -140,7 +140,7 @@ def _meaning(value: str, patterns: dict[Event, list[str]]) -> Event | None:
     """A value that is named in full comes first. `ignore="*"` takes what nothing else does."""
     named = [kind for kind in patterns if value in patterns[kind]]
     if len(named) > 1:
-        raise InputError(f"the event {value!r} cannot be both --{named[0].name.lower()} and --{named[1].name.lower()}")
+        raise InputError(f"the event {value!r} cannot be both {named[0].name.lower()}= and {named[1].name.lower()}=")
     matched = [kind for kind in patterns if any(fnmatchcase(value, shape) for shape in patterns[kind] if shape != "*")]
     usual = [kind for kind, names in USUAL_EVENTS.items() if not patterns[kind] and plain(value) in names]
     rest = [kind for kind in patterns if "*" in patterns[kind]]

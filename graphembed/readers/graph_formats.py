@@ -100,7 +100,7 @@ def read_matrix(path: Source, directed: bool | None, weighted: bool | None, weig
         nodes, entries = _checked(matrix).shape[0], matrix.size
     with _naming(path):
         if weight is not None:
-            raise InputError("a matrix has no column or attribute for --weight")
+            raise InputError("a matrix has no column or attribute for weight=")
         check_size(nodes, entries)
         if nodes > 2 * entries + MAX_UNLISTED_NODES:
             limit = f"the limit on nodes without edges is {MAX_UNLISTED_NODES:,}"

@@ -18,7 +18,7 @@ from walks.support.keys import Keys
 from walks.support.numbering import number_keys
 
 WEIGHT_ATTRIBUTES = ("weight", "Weight", "WEIGHT", "weights", "value")
-TIMES_HINT = "pass --unweighted to ignore them, or {} if they are weights"
+TIMES_HINT = "pass weighted=False to ignore them, or {} if they are weights"
 
 
 def looks_like_times(values: np.ndarray) -> bool:
@@ -65,7 +65,7 @@ def as_graph(data: Any, *, directed: bool | None = None, weighted: bool | None =
 def _converted(graph: Graph, directed: bool | None, weighted: bool | None) -> Graph:
     """A graph with its own direction and weights, as the options want it. An undirected edge leads both ways."""
     if weighted and graph.weights is None:
-        raise InputError("--weighted was given, but the graph has no weights")
+        raise InputError("weighted=True was given, but the graph has no weights")
     if weighted is False and graph.weights is not None:
         graph = replace(graph, weights=None)
     if directed is None or directed == graph.directed:
@@ -104,7 +104,7 @@ def _weight_attribute(names: Iterable[Any], weighted: bool | None, weight: Any) 
     names = set(names)
     found = next((name for name in (WEIGHT_ATTRIBUTES if weight is None else [weight]) if name in names), None)
     if found is None and (weighted or weight is not None):
-        known = f"they have {', '.join(sorted(map(repr, names)))}; choose with --weight" if names else "they have none"
+        known = f"they have {', '.join(sorted(map(repr, names)))}; choose with weight=" if names else "they have none"
         raise InputError(f"the edges have no attribute {weight or 'weight'!r}: {known}")
     return found
 
@@ -263,6 +263,6 @@ def _listed(
     weighted: bool | None,
 ) -> Graph:
     if weighted is None and third is not None and looks_like_times(third):
-        raise InputError(f"the edges' third values look like times; {TIMES_HINT.format('--weighted')}")
+        raise InputError(f"the edges' third values look like times; {TIMES_HINT.format('weighted=True')}")
     graph = Graph.from_edges(keys, sources, targets, None if weighted is False else third, directed=bool(directed))
     return _converted(graph, None, weighted)

@@ -34,7 +34,7 @@ def read_graph(
         if value not in (None, True, False):
             raise InputError(f"{name} must be True, False or None, not {value!r}")
     if weighted is False and weight is not None:
-        raise InputError("--weight chooses weights and --unweighted ignores them; pass one of the two")
+        raise InputError("weight= chooses weights and weighted=False ignores them; pass one of the two")
     name = input_name(data) if is_path(data) else f"the {type(data).__name__}"
     reader = READERS.get(format_suffix(data)) if is_path(data) else None
     if source is None and target is None and _is_adjacency_frame(data):
@@ -51,14 +51,14 @@ def read_graph(
             delimiter=delimiter,
         )
     elif source is not None or target is not None:
-        raise InputError(f"--source and --target choose columns of a table, which {name} is not")
+        raise InputError(f"source= and target= choose columns of a table, which {name} is not")
     elif reader:
         graph = reader(data, directed, weighted, weight)
     else:
         graph = as_graph(data, directed=directed, weighted=weighted, weight=weight)
     if not len(graph.indices):
         raise InputError(
-            f"{name} has no edges" + " of weight above 0; pass --unweighted to keep them" * (graph.zeros > 0)
+            f"{name} has no edges" + " of weight above 0; pass weighted=False to keep them" * (graph.zeros > 0)
         )
     return graph
 

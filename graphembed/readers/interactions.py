@@ -1,18 +1,17 @@
-"""Reading who interacted with what, and joining it with attributes in one graph."""
+"""Reading who interacted with what."""
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from graphembed.readers.attributes import read_attributes
+from graphembed.readers.interaction_graph import interaction_graph as interaction_graph
 from graphembed.readers.log_columns import ITEM, TIME, USER, check_named, read_times
 from graphembed.tables.columns import Choice, Role
 from graphembed.tables.table import Table, read_table
-from walks.graph import Graph
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
@@ -35,6 +34,8 @@ class Interactions:
     strengths: np.ndarray | None = None  # float32, above 0
     times: np.ndarray | None = None  # float64 seconds
     layout: str = ""  # how the log was read
+    dislikes: "Interactions | None" = None  # with the same users and items, and strengths up to 1 for an outright no
+    decided: dict[str, Any] = field(default_factory=dict)  # the reading options that the data settled
 
     def __len__(self) -> int:
         return len(self.user_rows)
@@ -75,7 +76,7 @@ def read_interactions(
     if isinstance(data, Interactions):
         return data
     if weighted is False and weight is not None:
-        raise InputError("--weight and --unweighted contradict each other")
+        raise InputError("weight= and weighted=False contradict each other")
     strength_role, time_role = STRENGTH.chosen(weight), TIME.chosen(time)
     networkx = sys.modules.get("networkx")
     if sp.issparse(data) or (networkx and isinstance(data, networkx.Graph)):
@@ -86,7 +87,7 @@ def read_interactions(
         table = read_table(data, roles=roles, header=header, delimiter=delimiter)
         log, strength_at, time_at = _from_table(table, roles, weighted)
     if weighted and strength_at is None:
-        raise InputError(f"{table.name} has no column of strengths; name it with --weight; {table.listing()}")
+        raise InputError(f"{table.name} has no column of strengths; name it with weight=; {table.listing()}")
 
     notes = []
     if time_at is not None:
@@ -125,7 +126,7 @@ def _from_table(table: Table, roles: list[Role], weighted: bool | None) -> tuple
             strength_at = table.take(strength, at)
         elif strength.choice is None and weighted is not False:
             raise InputError(
-                f"{table.name}: say which column is the strength with --weight NUMBER, or pass --unweighted"
+                f"{table.name}: say which column is the strength with weight=NUMBER, or pass weighted=False"
             )
     (users, (user_rows,)), (items, (item_rows,)) = table.keys(user_at), table.keys(item_at)
     check_named(table, user_at, users, user_rows)
@@ -133,13 +134,13 @@ def _from_table(table: Table, roles: list[Role], weighted: bool | None) -> tuple
 
 
 def _strengths(table: Table, at: int, log: Interactions) -> np.ndarray:
-    way_out = "choose another column with --weight, or pass --unweighted"
+    way_out = "choose another column with weight=, or pass weighted=False"
     values = table.numbers(at, hint=way_out)
     if (bad := (values < 0) | (values > MAX_STRENGTH)).any():
         row = int(bad.argmax())
         pair = f"user {log.users[log.user_rows[row]]!r} and item {log.items[log.item_rows[row]]!r}"
         fault = "negative" if values[row] < 0 else f"above {MAX_STRENGTH:g}"
-        raise table.bad_cell(row, at, f"of {pair} is {fault}; remove such rows, or pass --unweighted")
+        raise table.bad_cell(row, at, f"of {pair} is {fault}; remove such rows, or pass weighted=False")
     return values.astype(np.float32)
 
 
@@ -181,31 +182,3 @@ def _from_networkx(graph: Any, weight: Choice, time: Choice) -> tuple[Interactio
     table = replace(read_table(columns), name="the graph") if columns else Table("the graph", [], None)
     user_rows, item_rows = np.array(pairs, np.int32).T
     return Interactions(Keys(members[0]), Keys(members[1]), user_rows, item_rows), table
-
-
-def interaction_graph(interactions: Interactions, attributes: Any = None, *, known: Keys | None = None) -> Graph:
-    """Users, then items, then attributes. The log's users and items keep their order; attribute edges weigh 1.
-
-    `attributes` is whatever `read_attributes` takes or returns. It must name an item of the log or a `known` one.
-    """
-    users, items, weights = interactions.users, interactions.items, interactions.strengths
-    sources, targets = interactions.user_rows, interactions.item_rows + len(users)
-    traits = Keys([])
-    if attributes is not None:
-        owners, values = (column.dictionary_encode() for column in read_attributes(attributes))
-        items, rows = items.union(Keys(owners.dictionary), as_text=True)
-        if rows.min() >= len(interactions.items) and (
-            known is None or known.find_text(owners.dictionary, "item").max() < 0
-        ):
-            raise InputError(
-                f"no item of the attributes, such as {owners[0].as_py()!r}, is in the log, which has {items[0]!r}; "
-                "put the log's items in their first column"
-            )
-        traits = Keys(values.dictionary)
-        ends = rows[owners.indices.to_numpy()], values.indices.to_numpy()
-        links = sp.csr_array((np.ones(len(values), bool), ends), (len(items), len(traits))).tocoo()
-        sources = np.concatenate([sources, links.col + len(users) + len(items)])
-        targets = np.concatenate([targets, links.row + len(users)])
-        weights = None if weights is None else np.concatenate([weights, np.ones(links.nnz, np.float32)])
-    keys = Keys.of_kinds({"user": users, "item": items, "attribute": traits})
-    return Graph.from_edges(keys, sources, targets, weights)

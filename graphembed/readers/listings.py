@@ -60,7 +60,7 @@ def read_listings(
     region_at, columns = table.find(role), _coordinates(table)
     if region_at is None and not columns:
         if table.names and len(table.unused) > 1:
-            raise InputError(f"{table.name} has no region column; name it with --region; {table.listing()}")
+            raise InputError(f"{table.name} has no region column; name it with region=; {table.listing()}")
         region_at = table.take(role, table.unused[0])
 
     keys, (rows,) = table.keys(item_at)

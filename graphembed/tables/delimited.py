@@ -28,7 +28,7 @@ SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?])$"
 PADDING = " \t\n\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
-class Block(NamedTuple):
+class LineBlock(NamedTuple):
     line: int
     raw: bytes
     plain: bytes  # with single spaces, and weights in place of NetworkX's dictionaries
@@ -50,16 +50,16 @@ class TextTable:
     def schema(self) -> pa.Schema:
         return pa.schema([(str(at), pa.string()) for at in range(self.layout.width)])
 
-    def prepare(self, numbered: tuple[int, bytes]) -> Block:
+    def prepare(self, numbered: tuple[int, bytes]) -> LineBlock:
         """The work on a block of lines that threads can do ahead."""
         block = numbered[1]
         if self.layout.networkx:
             block = re.sub(rb"(?m) \{(?:.*?'weight': (?:np\.\w+\()?'?([^,}')]+))?.*\}$", _weight_cell, block)
         if self.layout.separator == " ":
             block = _single_spaced(block)
-        return Block(*numbered, block, self._parse_regular(block))
+        return LineBlock(*numbered, block, self._parse_regular(block))
 
-    def add(self, prepared: Block) -> None:
+    def add(self, prepared: LineBlock) -> None:
         if self.unfinished:
             prepared = self.prepare((prepared.line - self.unfinished.count(b"\n"), self.unfinished + prepared.raw))
         (line, _, block, table), self.unfinished = prepared, b""
@@ -151,7 +151,7 @@ class TextTable:
         separator = {" ": "a space", "\t": "a tab"}.get(self.layout.separator, repr(self.layout.separator))
         return InputError(
             f"{self.name}, line {line}: {cells} cell{'s' * (cells != 1)} where the table has {self.layout.width}; "
-            f"fill each cell, quote any that holds {separator}, or name the separator with --delimiter"
+            f"fill each cell, quote any that holds {separator}, or name the separator with delimiter="
         )
 
     def finish(self) -> tuple[list[pa.ChunkedArray], list[Lines]]:
@@ -213,7 +213,7 @@ def _rows_equal_to(table: pa.Table, cells: Sequence[str]) -> np.ndarray:
     return equal
 
 
-def read_delimited(
+def read_text_table(
     path: Source, known: set[str], header: bool | None, delimiter: str | None
 ) -> tuple[Layout, list[pa.ChunkedArray], list[Lines]]:
     name, blocks = input_name(path), line_blocks(path)

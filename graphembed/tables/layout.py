@@ -60,7 +60,7 @@ def without_trailing(cells: list[str]) -> list[str]:
 def parse_delimiter(delimiter: str) -> str:
     separator = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ","}.get(delimiter, delimiter)
     if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-        raise InputError(f"--delimiter must be one character, `tab` or `space`, not {delimiter!r}")
+        raise InputError(f"delimiter must be one character, `tab` or `space`, not {delimiter!r}")
     return separator
 
 

@@ -1,6 +1,7 @@
 """Opening a path, a compressed file or standard input."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -20,7 +21,7 @@ from graphembed.tables.limits import MAX_LINE_LENGTH
 from walks.support.errors import InputError
 
 Source = str | os.PathLike[str]
-NOT_TEXT_HINT = "save it as UTF-8, or give a binary or compressed file its usual suffix"
+UTF_8 = "utf-8-sig"  # with or without a byte-order mark
 BLOCK_LENGTH = 1 << 21
 
 
@@ -29,7 +30,10 @@ def _only_member(file: IO[bytes]) -> IO[bytes]:
     members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX/")]
     if len(members) != 1:
         raise InputError(f"{file.name} holds {len(members)} files; unpack it and name the one to read")
-    return archive.open(members[0])
+    try:
+        return archive.open(members[0])
+    except RuntimeError as error:  # a password, or a method of compression that Python lacks
+        raise InputError(f"{file.name} cannot be opened, so unpack it first: {error}") from None
 
 
 DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
@@ -79,30 +83,61 @@ def open_input(path: Source) -> Iterator[IO[bytes]]:
             raise InputError(f"{input_name(path)} is cut off or damaged: {error}") from None
 
 
-def line_blocks(path: Source, longest: int = MAX_LINE_LENGTH) -> Iterator[tuple[int, bytes]]:
-    """Whole lines of valid UTF-8, each ended by a line feed, a block at a time with the number of its first line."""
-    with open_input(path) as stream:
-        text = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape")
-        line = 1
-        try:
-            while block := text.read(min(BLOCK_LENGTH, longest)):
-                last = block.rfind("\n") + 1
-                block += text.readline(longest + 1)
-                if len(block) - last > longest + 1:
-                    line += block.count("\n", 0, last)
-                    raise InputError(
-                        f"{input_name(path)}, line {line}: longer than the limit of {longest:,} characters"
-                    )
-                try:
-                    encoded = (block if block.endswith("\n") else block + "\n").encode()
-                    binary = encoded.find(b"\0")
-                except UnicodeEncodeError as error:
-                    binary = len(encoded := block[: error.start].encode())
-                if binary >= 0:
-                    line += encoded.count(b"\n", 0, binary)
-                    raise InputError(f"{input_name(path)}, line {line}: not UTF-8 text; {NOT_TEXT_HINT}")
-                yield line, encoded
-                line += int(np.count_nonzero(np.frombuffer(encoded, np.uint8) == ord("\n")))  # quicker than `count`
-        finally:
-            if not stream.closed:
-                text.detach()  # standard input stays open
+def codec(encoding: str | None) -> str:
+    """Python's name for an encoding of text, which is UTF-8 unless one is given."""
+    try:
+        "".encode(name := codecs.lookup(encoding or UTF_8).name)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"encoding must be a name such as latin-1, cp1252 or utf-16, not {encoding!r}") from None
+    return UTF_8 if name == "utf-8" else name
+
+
+def not_text(encoding: str | None) -> str:
+    if codec(encoding) != UTF_8:
+        return f"not {encoding} text; name another encoding with encoding="
+    return "not UTF-8 text; name its encoding, as in encoding='latin-1', or give a binary file its usual suffix"
+
+
+@contextmanager
+def open_text(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[IO[str]]:
+    """Text whose lines end in a line feed. A byte that is no character becomes a surrogate, for `utf8` to find."""
+    text = io.TextIOWrapper(stream, codec(encoding), "surrogateescape")
+    try:
+        yield text
+    except UnicodeError:
+        raise InputError(f"{name}: {not_text(encoding)}") from None
+    finally:
+        if not stream.closed:
+            text.detach()  # standard input stays open
+
+
+def utf8(text: str, name: str, line: int, encoding: str | None) -> bytes:
+    """What `open_text` gave from this line on, as bytes, or an error that names the line where it is not text."""
+    try:
+        encoded = text.encode()
+        binary = encoded.find(b"\0")
+    except UnicodeEncodeError as error:
+        binary = len(encoded := text[: error.start].encode())
+    if binary >= 0:
+        raise InputError(f"{name}, line {line + line_count(encoded[:binary])}: {not_text(encoding)}")
+    return encoded
+
+
+def line_count(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))  # quicker than `count`
+
+
+def line_blocks(
+    path: Source, longest: int = MAX_LINE_LENGTH, encoding: str | None = None
+) -> Iterator[tuple[int, bytes]]:
+    """Whole lines as UTF-8, each ended by a line feed, a block at a time with the number of its first line."""
+    name, line = input_name(path), 1
+    with open_input(path) as stream, open_text(stream, name, encoding) as text:
+        while block := text.read(min(BLOCK_LENGTH, longest)):
+            last = block.rfind("\n") + 1
+            block += text.readline(longest + 1)
+            if len(block) - last > longest + 1:
+                line += block.count("\n", 0, last)
+                raise InputError(f"{name}, line {line}: longer than the limit of {longest:,} characters")
+            yield line, (encoded := utf8(block if block.endswith("\n") else block + "\n", name, line, encoding))
+            line += line_count(encoded)

@@ -5,7 +5,7 @@ table = read_table(data, roles=[user, item, weight], header=header, delimiter=de
 user_at, item_at = table.require(user, item)             # by option, usual name or position
 weight_at = table.find(weight)                           # or None
 users, (user_rows,) = table.keys(user_at)
-strengths = table.numbers(weight_at, hint="choose another column with --weight")
+strengths = table.numbers(weight_at, hint="choose another column with weight=")
 """
 
 import contextlib
@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 
 from graphembed.tables.cells import flat, parse_numbers
 from graphembed.tables.columns import COMMON_NAMES, Role, plain
-from graphembed.tables.delimited import Lines, read_delimited
+from graphembed.tables.delimited import Lines, read_text_table
 from graphembed.tables.frames import TYPED_SUFFIXES, frame_columns, read_typed
 from graphembed.tables.layout import MISSING, SEPARATORS, Layout, is_number
 from graphembed.tables.limits import MAX_KEY_LENGTH
@@ -75,7 +75,7 @@ class Table:
     def take(self, role: Role, at: int) -> int:
         """Give a column its role."""
         if self.roles.setdefault(at, role.name) != role.name:
-            raise InputError(f"{self.name}: {self.label(at)} cannot be both --{self.roles[at]} and --{role.name}")
+            raise InputError(f"{self.name}: {self.label(at)} cannot be both {self.roles[at]}= and {role.name}=")
         return at
 
     def find(self, role: Role) -> int | None:
@@ -98,9 +98,9 @@ class Table:
             found = [at for at in found if names[at].casefold().endswith("id")] or found
         if len(found) > 1:
             both = " and ".join(str(at + 1) for at in found)
-            raise InputError(f"{self.name}: columns {both} could each be the {role.name}; pass --{role.name} NUMBER")
+            raise InputError(f"{self.name}: columns {both} could each be the {role.name}; pass {role.name}=NUMBER")
         if not found and role.choice is not None:
-            raise InputError(f"{self.name} has no column {role.choice!r} for --{role.name}; {self.listing()}")
+            raise InputError(f"{self.name} has no column {role.choice!r} for {role.name}=; {self.listing()}")
         return self.take(role, found[0]) if found else None
 
     def require(self, *roles: Role, spare: int = 1) -> list[int]:
@@ -113,12 +113,12 @@ class Table:
         missing, free = [role for role in roles if role not in found], self.unused
         if len(free) < len(missing):
             wanted = " and ".join(role.name for role in roles)
-            hint = "; if its cells are not split as they should be, pass --delimiter" * (self.layout is not None)
+            hint = "; if its cells are not split as they should be, pass delimiter=" * (self.layout is not None)
             others = " and ".join(name for at, name in self.roles.items() if at not in found.values())
             has = f"{len(found) + len(free)} beside the {others}" if others else len(self.columns)
             raise InputError(f"{self.name} needs a column each for {wanted}, but has {has}{hint}")
         if missing and self.names and len(free) > len(missing) + (0 if found else spare):
-            options = " and ".join(f"--{role.name}" for role in missing)
+            options = " and ".join(f"{role.name}=" for role in missing)
             raise InputError(f"{self.name}: choose columns with {options}; {self.listing()}")
         found |= {role: self.take(role, at) for role, at in zip(missing, free, strict=False)}
         return [found[role] for role in roles]
@@ -223,7 +223,7 @@ def read_table(
     else:
         chosen = [plain(str(role.choice)) for role in roles if role.choice and not str(role.choice).isdigit()]
         known = {*COMMON_NAMES, *chosen, *(name for role in roles for name in role.names)}
-        layout, columns, lines = read_delimited(data, known, header, delimiter)
+        layout, columns, lines = read_text_table(data, known, header, delimiter)
         table = Table(input_name(data), columns, layout.names, layout, lines)
     if not len(table):
         raise InputError(f"{table.name} holds no rows")

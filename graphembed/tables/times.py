@@ -36,7 +36,7 @@ Blame = Callable[[int, str], InputError]
 def parse_times(values: pa.Array, blame: Blame, time_format: str | None = None) -> np.ndarray:
     """Seconds as float64. `blame` makes the error for a row. A time without a zone is UTC."""
     if time_format not in (None, *TIME_FORMATS):
-        raise InputError(f"--time-format must be one of {', '.join(TIME_FORMATS)}, not {time_format!r}")
+        raise InputError(f"time_format must be one of {', '.join(TIME_FORMATS)}, not {time_format!r}")
     if values.null_count:
         raise blame(pc.index(values.is_null(), True).as_py(), "the time is missing")
     if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
@@ -79,7 +79,7 @@ def _from_numbers(numbers: np.ndarray, blame: Blame, time_format: str | None) ->
         return numbers * UNITS[time_format]
     low, high = numbers.min(), numbers.max()
     if SPREADSHEET_DAYS[0] < low and high < SPREADSHEET_DAYS[1]:
-        raise blame(0, f"{numbers[0]} may be a spreadsheet's count of days; pass --time-format days or --time-format s")
+        raise blame(0, f"{numbers[0]} may be a spreadsheet's count of days; pass time_format='days' or time_format='s'")
     for clock, scale in (("", 1), ("%H%M", 1e4), ("%H%M%S", 1e6)):
         if low >= 1970_01_01 * scale and high < 2100_01_01 * scale:
             with contextlib.suppress(pa.ArrowInvalid):
@@ -131,11 +131,11 @@ def _midnights(dates: pa.Array, blame: Blame, time_format: str | None) -> np.nda
             raise blame(
                 index,
                 "is not a time, or not in the order of the dates above; write times as epochs or "
-                "as 2025-01-31 14:05:00, or name another column with --time",
+                "as 2025-01-31 14:05:00, or name another column with time=",
             )
     table = np.array(list(readings.values()))
     if (doubtful := (table != table[0]).any(axis=0)).any():
-        choices = " or ".join(f"--time-format {order}" for order in readings)
+        choices = " or ".join(f"time_format={order!r}" for order in readings)
         raise blame(int(doubtful.argmax()), f"does not say which number is the day; pass {choices}")
     return table[0]
 

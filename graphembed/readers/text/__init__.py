@@ -15,7 +15,7 @@ from graphembed.readers.text.phrases import JOINER, join_frequent, join_known
 from graphembed.readers.text.segmenters import Segmenter, find_segmenter, segmented, spacing_checked
 from graphembed.readers.text.sources import blocks_of
 from graphembed.readers.text.spill import Spill, count_words, renumber, to_sequences
-from graphembed.readers.text.words import Spans, Vocabulary, split
+from graphembed.readers.text.words import Vocabulary, WordSpans, split
 from walks.paths import Paths
 from walks.support.buffers import as_arrow, as_numpy, text_array
 from walks.support.console import Console
@@ -53,7 +53,7 @@ def read_text(
     if phrase_threshold is not None:
         check_number("phrase_threshold", phrase_threshold, 0)
         if not phrases:
-            raise InputError("--phrase-threshold needs --phrases")
+            raise InputError("phrase_threshold= needs phrases=True")
     blocks = blocks_of(data)
     if segment is None:
         blocks = spacing_checked(blocks)
@@ -81,7 +81,7 @@ def read_text(
     if len(rows) == len(offsets) - 1:
         raise InputError(
             "no sentence keeps two words, so there is nothing to learn from; "
-            "put a whole sentence on each line, or lower --min-count"
+            "put a whole sentence on each line, or lower min_count="
         )
     keys = words.take(as_arrow(kept))
     joined = f", {as_numpy(pc.match_substring(keys, JOINER)).sum():,} of them phrases" if phrases else ""
@@ -92,7 +92,7 @@ def read_text(
     return Paths(Keys(keys), rows, offsets, counts=counts[kept])
 
 
-def _encode(blocks: Iterator[Spans], stream: Spill, console: Console) -> Vocabulary:
+def _encode(blocks: Iterator[WordSpans], stream: Spill, console: Console) -> Vocabulary:
     """Write each word's number to the stream."""
     vocabulary = Vocabulary()
     with console.bar("Reading", None, "tokens") as bar:
@@ -119,8 +119,8 @@ def _ranked(words: pa.Array, counts: np.ndarray, known: pa.Array, min_count: int
     if not len(kept):
         top = int(counts.argmax())
         raise InputError(
-            f"--min-count {min_count:,} leaves no words: the commonest, {words[top].as_py()!r:.40}, "
-            f"has a count of {counts[top]:,}; lower --min-count"
+            f"min_count={min_count} leaves no words: the commonest, {words[top].as_py()!r:.40}, "
+            f"has a count of {counts[top]:,}; lower min_count="
         )
     kept = kept[as_numpy(pc.sort_indices(words.take(as_arrow(kept))))]
     kept = kept[np.argsort(-counts[kept], kind="stable")]

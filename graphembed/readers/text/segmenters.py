@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from graphembed.readers.text.words import Block
+from graphembed.readers.text.words import TextBlock
 from walks.support.errors import InputError
 from walks.support.extras import require
 
@@ -30,7 +30,7 @@ _UNSPACED = [
         "Chinese or Japanese",
         re.compile(r"[\u3005\u3041-\u30fa\u30fc\u3400-\u9fff]+"),
         4,
-        "pass --segment chinese or --segment japanese",
+        "pass segment='chinese' or segment='japanese'",
     ),
     Script(
         "Thai, Lao, Khmer or Burmese",
@@ -66,17 +66,17 @@ def find_segmenter(segment: str | Segmenter) -> Segmenter | None:
     return SEGMENTERS[segment]()
 
 
-def segmented(block: Block, segmenter: Segmenter) -> Block:
+def segmented(block: TextBlock, segmenter: Segmenter) -> TextBlock:
     """The block with spaces between its words. Token lists are words already."""
 
     def spaced(stretch: re.Match[str]) -> str:
         text = stretch[0].rstrip()
         return " ".join(segmenter(text) if text else ()) + " " + stretch[0][len(text) :]
 
-    return block if block.tokenized else Block(_STRETCH.sub(spaced, block.text.decode()).encode())
+    return block if block.tokenized else TextBlock(_STRETCH.sub(spaced, block.text.decode()).encode())
 
 
-def spacing_checked(blocks: Iterable[Block]) -> Iterator[Block]:
+def spacing_checked(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
     """The same blocks, or an error once much of the text has turned out to lack spaces between its words."""
     seen = 0
     unspaced: Counter[Script] = Counter()  # bytes
@@ -92,7 +92,7 @@ def spacing_checked(blocks: Iterable[Block]) -> Iterator[Block]:
     _refuse_unspaced(unspaced, examples, seen)
 
 
-def _unspaced_scripts(block: Block) -> Iterator[tuple[Script, float, str]]:
+def _unspaced_scripts(block: TextBlock) -> Iterator[tuple[Script, float, str]]:
     """Each script whose runs of letters are too long for words, with its share of a sample and its longest run."""
     starts = range(0, len(block.text), max(_SAMPLE_BYTES, len(block.text) // _SAMPLES))
     sample = b"".join(block.text[start : start + _SAMPLE_BYTES] + b" " for start in starts)
@@ -108,5 +108,5 @@ def _refuse_unspaced(unspaced: Counter[Script], examples: dict[Script, str], see
         if size > _TOLERATED_SHARE * seen:
             raise InputError(
                 f"the text looks like {script.name} without spaces, so {examples[script]!r} would count as one word; "
-                f"{script.remedy}, or pass --segment spaces if its words are already apart"
+                f"{script.remedy}, or pass segment='spaces' if its words are already apart"
             )

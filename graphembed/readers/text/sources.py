@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
-from graphembed.readers.text.words import LIST_END, TOKEN_END, Block
+from graphembed.readers.text.words import LIST_END, TOKEN_END, TextBlock
 from graphembed.tables.streams import DECOMPRESSORS, Source, input_name, is_path, open_input
 from walks.support.errors import InputError
 
@@ -26,18 +26,18 @@ _GAPS = [gap.encode() for gap in " \t\r\n\N{IDEOGRAPHIC SPACE}"]
 Piece = tuple[bytes, bool]  # any stretch of the input, and whether it comes from token lists
 
 
-def blocks_of(data: Any) -> Iterator[Block]:
+def blocks_of(data: Any) -> Iterator[TextBlock]:
     """The whole input, read once. Missing files are refused at the call, before any is read."""
     return _gathered(_pieces(data))
 
 
-def _pieces(data: Any) -> Iterator[Piece]:
+def with_files(data: Any) -> tuple[Any, list[Source]]:
+    """The same text, to be read in place of `data` since a generator has been started, and the files that hold it."""
     if is_path(data):
         data = [data if data == "-" else Path(data)] if data else []
-    elif isinstance(data, io.BufferedIOBase | io.RawIOBase):
-        return _stream_pieces(data, str(getattr(data, "name", "the stream")))  # type: ignore[arg-type]
-    elif isinstance(data, io.TextIOBase):
-        return _open_text_pieces(data)
+    elif isinstance(data, io.IOBase):
+        name = getattr(data, "name", "")
+        return data, [name] if is_path(name) and Path(name).is_file() else []
     elif isinstance(data, bytes | Mapping) or hasattr(data, "columns") or not isinstance(data, Iterable):
         hint = "; pass the column that holds the text" if hasattr(data, "columns") else ""
         raise InputError(f"text is a path, or an iterable of sentences, not a {type(data).__name__}{hint}")
@@ -45,10 +45,20 @@ def _pieces(data: Any) -> Iterator[Piece]:
     for item in items:
         head.append(item)
         if not _names_a_file(item):
-            return _sentence_pieces(chain(head, items))
+            return chain(head, items), []
     if isinstance(data, set | frozenset):
         head.sort(key=os.fspath)
-    return _file_pieces([file for path in head for file in _files_under(path)])
+    files: list[Source] = [file if file == "-" else Path(file) for path in head for file in _files_under(path)]
+    return files, files
+
+
+def _pieces(data: Any) -> Iterator[Piece]:
+    if isinstance(data, io.TextIOBase):
+        return _open_text_pieces(data)
+    if isinstance(data, io.IOBase):
+        return _stream_pieces(data, str(getattr(data, "name", "the stream")))  # type: ignore[arg-type]
+    data, files = with_files(data)
+    return _file_pieces(files) if files else _sentence_pieces(data)
 
 
 def _names_a_file(item: object) -> bool:
@@ -145,16 +155,16 @@ def _encoded(texts: list[str], number: int) -> bytes:
         raise InputError(f"sentence {number:,} holds {error.object[error.start]!r}, which is no character") from None
 
 
-def _gathered(pieces: Iterator[Piece]) -> Iterator[Block]:
+def _gathered(pieces: Iterator[Piece]) -> Iterator[TextBlock]:
     for tokenized, run in groupby(pieces, lambda piece: piece[1]):
         pending = bytearray()
         for piece, _ in run:
             pending += piece
             if len(pending) >= BLOCK_BYTES:
                 cut = len(pending) if tokenized else _last_gap(pending)
-                yield Block(bytes(memoryview(pending)[:cut]), tokenized)
+                yield TextBlock(bytes(memoryview(pending)[:cut]), tokenized)
                 del pending[:cut]
-        yield Block(bytes(pending), tokenized)
+        yield TextBlock(bytes(pending), tokenized)
 
 
 def _last_gap(text: bytearray) -> int:

@@ -25,14 +25,14 @@ _SCATTER = np.uint64(0x9E3779B97F4A7C15)
 _HASHED = np.uint64(1 << 63)
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     """Valid UTF-8 that ends between words, though perhaps inside a sentence."""
 
     text: bytes
     tokenized: bool = False
 
 
-class Spans(NamedTuple):
+class WordSpans(NamedTuple):
     """The words of a block. A span of no bytes ends a sentence."""
 
     text: np.ndarray
@@ -59,7 +59,7 @@ def _character_classes(strip: bool, tokenized: bool) -> np.ndarray:
     return classes
 
 
-def split(block: Block, strip: bool) -> Spans:
+def split(block: TextBlock, strip: bool) -> WordSpans:
     """Cut at white space and, with `strip`, at punctuation and symbols."""
     text = _padded(block.text)
     starts, sizes = np.empty((2, len(text)), np.uint32)
@@ -72,11 +72,11 @@ def _padded(text: bytes) -> np.ndarray:
     return np.frombuffer(text + TOKEN_END.encode() * 8, np.uint8)
 
 
-def _signed(text: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> Spans:
+def _signed(text: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> WordSpans:
     octets = np.ndarray(len(text) - 7, "<u8", text, strides=(1,))  # entry i is the eight bytes from position i on
     signatures = np.empty(len(starts), np.uint64)
     _sign(octets, starts, sizes, signatures)
-    return Spans(text, starts, sizes, signatures)
+    return WordSpans(text, starts, sizes, signatures)
 
 
 @inlined
@@ -139,7 +139,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return self._size
 
-    def number(self, spans: Spans) -> np.ndarray:
+    def number(self, spans: WordSpans) -> np.ndarray:
         """The int32 number of each span's word, or END."""
         self._reserve(self._size + len(spans.starts), self._offsets[self._size] + len(spans.text))
         numbers = np.empty(len(spans.starts), np.int32)
