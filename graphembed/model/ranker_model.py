@@ -77,7 +77,7 @@ class RankingModel(Embedding):
 
     def weights(self, mode: Mode = "ranker") -> Weights:
         fitted = self.settings.get("weights") or {}
-        return self.COUNTING if mode == "counting" else fitted.get(mode) or fitted.get("ranker") or self.WEIGHTS
+        return self.COUNTING if mode == "counting" else fitted.get(mode) or self.WEIGHTS
 
     def signals(self, queries: Queries, mode: Mode = "ranker", *, repeats: bool = False) -> Signals:
         products = {} if mode == "counting" else self.products(queries)

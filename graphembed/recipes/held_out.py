@@ -1,22 +1,26 @@
 """The held-out check: hide a little of the user's data, see how well it is found again, and choose by that."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.ranker import Signals, Weights, entries
-from graphembed.model.ranker_model import RankingModel
+from graphembed.model.ranker_model import Mode, RankingModel
 from graphembed.model.ranker_queries import Queries
-from graphembed.recipes.weight_fitting import Shortlists
+from graphembed.recipes.weight_fitting import fit_weights
 
 CUTOFF = 20
-SHORTLIST = 60
+SHORTLIST = 70
+# Weights are fitted again until this share of their best candidates were on the shortlists that they were fitted on.
+SETTLED, MOST_FITS = 0.95, 3
 # With fewer hidden pairs, or so few candidates that the cutoff takes in most, a check would only measure noise.
 FEWEST_PAIRS, FEWEST_CANDIDATES = 200, 3 * CUTOFF
 TOO_SMALL = "Too little data to hold a part out, so the ranking keeps its usual weights"
 Setting = TypeVar("Setting")
+Groups = list[tuple[np.ndarray, np.ndarray]]  # as `RankingModel.groups` gives them
 
 
 class Split(NamedTuple):
@@ -98,24 +102,16 @@ def fit_ranker(model: RankingModel, queries: Queries, wanted: sp.csr_array, *, r
     On these queries the weights never do worse than counting, nor than the model's present ones.
     """
     signals, groups = model.signals(queries, repeats=repeats), list(model.groups(queries))
-    weights = model.weights()
-    present, counted = _top(signals, groups, weights, SHORTLIST), _top(signals, groups, model.COUNTING, CUTOFF)
+    counted = _top(signals, groups, model.COUNTING, CUTOFF)
     baseline = quality(counted, wanted)
-    tried = [(quality(present[:, :CUTOFF], wanted), weights), (baseline, model.COUNTING)]
-    listed = np.hstack([present, counted])
-    for _ in range(2):
-        shortlists = Shortlists(signals, model.WEIGHTS, groups, listed, wanted)
-        weights = shortlists.fit()
-        offered = _top(signals, groups, weights, CUTOFF)
-        tried.append((quality(offered, wanted), weights))
-        if (offered[:, :, None] == listed[:, None]).any(axis=2).mean() > 0.9:
-            break
-        listed = np.hstack([listed, offered])  # the weights favour candidates that they were not fitted on
-    score, weights = max(
-        (each for each in tried if each[0].recall >= baseline.recall), key=lambda each: each[0].overall
-    )
+    tried = [*_fits(model, "ranker", signals, groups, wanted, counted), (baseline, model.COUNTING)]
+    score, weights = max((each for each in tried if each[0].recall >= baseline.recall), key=_overall)
+    # Fewer queries settle the few weights of the vectors alone.
+    few = np.arange(0, len(queries), max(min(wanted.nnz // (2 * FEWEST_PAIRS), 3), 1))
+    plain, groups = replace(signals, counts={}).take(few), list(model.groups(queries.take(few)))
+    vectors = max(_fits(model, "vectors", plain, groups, wanted[few], counted[few, :0]), key=_overall)[1]
     return {
-        "weights": {"ranker": dict(weights), "vectors": shortlists.fit(counts=False)},
+        "weights": {"ranker": dict(weights), "vectors": {n: w for n, w in vectors.items() if n not in signals.counts}},
         **score._asdict(),
         **{f"counting_{name}": value for name, value in baseline._asdict().items()},
         "pairs": int(wanted.nnz),
@@ -149,7 +145,27 @@ def climb(ladder: Sequence[Setting], first: int, score: Callable[[Setting], floa
     return ladder[best]
 
 
-def _top(signals: Signals, groups: list[tuple[np.ndarray, np.ndarray]], weights: Weights, k: int) -> np.ndarray:
+def _fits(
+    model: RankingModel, mode: Mode, signals: Signals, groups: Groups, wanted: sp.csr_array, also: np.ndarray
+) -> Iterator[tuple[Quality, Weights]]:
+    """The present weights and the fitted ones, each after its quality. `also` joins the shortlists."""
+    listed = _top(signals, groups, model.weights(mode), SHORTLIST)
+    yield quality(listed[:, :CUTOFF], wanted), model.weights(mode)
+    listed = np.hstack([listed, also])
+    for _ in range(MOST_FITS):
+        weights = fit_weights(signals, model.WEIGHTS, listed, wanted)
+        offered = _top(signals, groups, weights, CUTOFF)
+        yield quality(offered, wanted), weights
+        if ((offered[:, :, None] == listed[:, None]).any(axis=2) | (offered < 0)).mean() > SETTLED:
+            break
+        listed = np.hstack([listed, offered])
+
+
+def _overall(tried: tuple[Quality, Weights]) -> float:
+    return tried[0].overall
+
+
+def _top(signals: Signals, groups: Groups, weights: Weights, k: int) -> np.ndarray:
     rows = np.empty((signals.excluded.shape[0], k), np.int32)
     for queries, among in groups:
         rows[queries] = (signals if len(groups) == 1 else signals.take(queries)).top(weights, k, among)[0]
