@@ -116,7 +116,7 @@ def test_tune_tells_a_gain_from_noise(monkeypatch, labelled, signal):
         vectors = rng.normal(size=(400, 4)) + signal * (q == 2) * np.eye(4)[np.arange(400) // 100]
         return ge.Embedding(graph.keys, vectors.astype(np.float32), trained=np.ones(400, bool))
 
-    monkeypatch.setattr(ge, "embed_nodes", embed, raising=False)
+    monkeypatch.setattr(tuning, "embed_nodes", embed)
     # NetworkX's own generator gives another graph under other versions.
     chances = np.kron(np.eye(4), np.ones((100, 100))) * 0.098 + 0.002
     graph = nx.Graph(np.triu(np.random.default_rng(0).random((400, 400)) < chances, 1))

@@ -195,7 +195,7 @@ def test_no_pair_is_on_both_sides_of_a_split(log, split):
 
 
 def test_a_split_by_time_needs_times():
-    with pytest.raises(InputError, match="--time"):
+    with pytest.raises(InputError, match="time="):
         split_log([("a", "x"), ("a", "y")], split="time")
 
 

@@ -114,7 +114,7 @@ def test_rows_may_repeat_and_regions_be_missing():
     ("listings", "message"),
     [
         ([("a", "north"), ("a", "south")], "row 2.*'south'.*'north'"),
-        ([{"item": "a", "zone": "x", "kind": "y"}], "--region.*'zone'"),
+        ([{"item": "a", "zone": "x", "kind": "y"}], "region=.*'zone'"),
         ([{"item": "a", "lat": 91, "lon": 0}], "latitude 91"),
         ([{"item": "a"}], "at least one more"),
         ({"z": "north"}, "none of the listings"),

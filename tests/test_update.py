@@ -6,7 +6,7 @@ import pytest
 
 import graphembed as ge
 from graphembed.engine.training import fit
-from graphembed.recipes.update import words
+from graphembed.recipes import words
 
 DATA, FIXTURES = Path(__file__).parents[1] / "datasets", Path(__file__).parent / "fixtures"
 CLIQUES = nx.ring_of_cliques(2, 8)
@@ -101,7 +101,7 @@ def test_what_an_update_cannot_do_is_refused(tmp_path):
     for model, data, options, message in [
         (tmp_path / "old.emb", [(0, 99)], {}, "arrow model"),
         (old, [(0, 99)], {"dimensions": 3}, "keeps the model's dimensions"),
-        (old, [(0, 99)], {"min_count": 3}, "--min-count does not apply to a model of nodes"),
+        (old, [(0, 99)], {"min_count": 3}, "min_count= does not apply to a model of nodes"),
         (old, [(0, 1)], {}, "already has"),
         (old, [(0, 99, 2.5)], {}, "no weights"),
         (tmp_path / "old.arrow", [(0, 99)], {"output": tmp_path / "old.arrow"}, "also an input"),

@@ -1,30 +1,27 @@
 """The options of a random walk, checked without loading Numba."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from walks.support.errors import InputError, check_count, check_number
+from walks.support.errors import InputError
+from walks.support.options import Options, option
 
 MAX_WALK_LENGTH = 100_000
 MAX_WALKS = 100_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class WalkOptions:
-    p: float = 1.0
-    q: float = 1.0
-    walk_length: int = 80
-    num_walks: int = 10
-    extend: bool = False
-    metapath: Sequence[str] | None = None
+class WalkOptions(Options):
+    heading = "Walks"
+    p: float = option("Below 1, walks turn back more often.", default=1.0, within=(1e-12, 1e12))
+    q: float = option("Below 1, walks stray further.", default=1.0, within=(1e-12, 1e12))
+    walk_length: int = option("Nodes in a walk.", default=80, within=(1, MAX_WALK_LENGTH))
+    num_walks: int = option("Walks from each node.", default=10, within=(1, MAX_WALKS))
+    extend: bool = option("node2vec+: let weights decide which neighbours count as near.", default=False)
+    metapath: Sequence[str] | None = option("The kinds of node that a walk goes through, in turn.", flags=())
 
     def __post_init__(self) -> None:
-        check_number("p", self.p, 1e-12, 1e12)
-        check_number("q", self.q, 1e-12, 1e12)
-        check_count("walk_length", self.walk_length, 1, MAX_WALK_LENGTH)
-        check_count("num_walks", self.num_walks, 1, MAX_WALKS)
+        super().__post_init__()
         if self.metapath is not None:
             if isinstance(self.metapath, str) or len(self.metapath) < 2 or self.metapath[0] != self.metapath[-1]:
                 raise InputError("a metapath lists kinds and ends as it starts, such as ['user', 'item', 'user']")
             if self.p != 1 or self.q != 1 or self.extend:
-                raise InputError("a metapath is a step rule of its own: leave out p, q and extend")
+                raise InputError("a metapath is a step rule of its own: leave out p=, q= and extend=")

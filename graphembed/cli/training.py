@@ -1,25 +1,28 @@
 """The commands that train."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 import graphembed
-from graphembed.cli import options as flags
 from graphembed.cli.command import announcing_compiles, command
-from graphembed.cli.options import FROM_DATA, given
-from graphembed.options import uses as defaults
-from graphembed.options.training import Settings
-from graphembed.options.uses import SessionOptions
+from graphembed.cli.options import Decorator, flags_of, given
+from graphembed.options.items import ItemOptions
+from graphembed.options.nodes import NodeOptions, RandomWalkOptions
+from graphembed.options.sessions import SessionOptions
+from graphembed.options.training import Threaded
+from graphembed.options.update import UpdateOptions
+from graphembed.options.words import WordOptions
 
 
-def call(recipe: str, *data: Any, **options: Any) -> None:
+def call(function: Callable[..., Any], *data: Any, **options: Any) -> Any:
     with announcing_compiles(options["verbose"]):
-        getattr(graphembed, recipe)(*data, **given(options))
+        return function(*data, **given(options))
 
 
-def pecanpy_option(name: str, default: Any, reason: str) -> flags.Decorator:
+def pecanpy_option(name: str, default: Any, reason: str) -> Decorator:
     """A flag that is accepted only with PecanPy's default."""
 
     def check(context: click.Context, option: click.Parameter, value: Any) -> None:
@@ -29,15 +32,9 @@ def pecanpy_option(name: str, default: Any, reason: str) -> flags.Decorator:
     return click.option(name, default=default, hidden=True, expose_value=False, callback=check)
 
 
-@command()
+@command(example="nodes datasets/friends.csv -o friends.arrow")
 @click.argument("edges", required=False)
-@flags.output_options
-@flags.walk_options
-@flags.switch("--refine/--no-refine", help="Spectral propagation after training.  [default: refine]")
-@flags.graph_options
-@flags.training_options(
-    window_size=FROM_DATA, pair_share=FROM_DATA, epochs=f"{Settings.epochs}, or more where walks meet dead ends"
-)
+@flags_of(NodeOptions)
 @click.option("--input", "other_edges", hidden=True)
 @click.option("--mode", hidden=True, expose_value=False)
 @pecanpy_option("--task", "pecanpy", "nothing needs converting, so leave it out and give the edges themselves")
@@ -50,70 +47,57 @@ def nodes(edges: str | None, other_edges: str | None, **options: Any) -> None:
     """
     if (edges is None) == (other_edges is None):
         raise click.UsageError("Name one file of edges.")
-    call("embed_nodes", edges or other_edges, **options)
+    call(graphembed.embed_nodes, edges or other_edges, **options)
 
 
-@command()
+@command(example="words datasets/sentences.txt --lowercase -o words.arrow")
 @click.argument("corpus", nargs=-1, required=True, type=Path)
-@flags.output_options
-@flags.text_options
-@flags.switch("--cbow", help="Predict each word from the mean of its window.")
-@flags.training_options(**defaults.WORDS, epochs=defaults.WORD_EPOCHS)
+@flags_of(WordOptions)
 def words(corpus: tuple[Path, ...], **options: Any) -> None:
     """Learn a vector for each word of files, folders or standard input (-)."""
-    call("embed_words", list(corpus), **options)
+    call(graphembed.embed_words, list(corpus), **options)
 
 
-@command()
+@command(example="items datasets/purchases.csv -o shop.arrow")
 @click.argument("log")
-@flags.together(flags.output_options, flags.attributes_option, flags.log_options)
-@flags.together(flags.weight_options, flags.table_options)
-@flags.training_options(**defaults.ITEMS, window_size="unused", sample="unused", temperature="by short trials")
+@flags_of(ItemOptions)
 def items(log: str, **options: Any) -> None:
     """Learn a recommender from a table of users and items."""
-    call("embed_items", log, **options)
+    call(graphembed.embed_items, log, **options)
 
 
-@command()
+@command(example="sessions datasets/clicks.csv -o homes.arrow")
 @click.argument("log")
-@flags.together(flags.output_options, flags.region_options)
-@flags.number("--oversample", help="A booked session counts this many times.", default=SessionOptions.oversample)
-@flags.term_weight("booked", "the pull to the booked listing")
-@flags.term_weight("region", "the push from others in the region")
-@flags.term_weight("impression", "the push from what was skipped")
-@flags.together(flags.log_options, flags.event_options, flags.table_options)
-@flags.training_options(**defaults.SESSIONS, epochs=defaults.SESSION_EPOCHS)
+@flags_of(SessionOptions)
 def sessions(log: str, **options: Any) -> None:
     """Learn a vector for each listing from a log of clicks and bookings."""
-    call("embed_sessions", log, **options)
+    call(graphembed.embed_sessions, log, **options)
 
 
-@command()
+@command(example="update friends.arrow more.csv -o more.arrow")
 @click.argument("model")
 @click.argument("new_data")
-@flags.output_options
-@flags.switch("--freeze", help="Keep every old vector exactly as it is.")
-@flags.number("--epochs", help="Passes over the new data.", default="the model's")
-@flags.number("--min-count", help="Drop new words that occur less often.", default="the model's")
-@flags.together(flags.workers_option, flags.seed_option, flags.column("source", "sources"))
-@flags.together(flags.column("target", "targets"), flags.weight_options, flags.log_options, flags.event_options)
-@flags.together(flags.attributes_option, flags.region_options, flags.table_options, flags.long_run_options)
+@flags_of(UpdateOptions)
 def update(model: str, new_data: str, **options: Any) -> None:
-    """Add new edges, interactions, sentences or sessions to a model."""
-    call("update", model, new_data, **options)
+    """Add new edges, interactions, sentences or sessions to a model.
+
+    The data is read and trained on as the model's first data was, but for the options that you give.
+    """
+    call(graphembed.update, model, new_data, **options)
 
 
-@command()
+@command(example="walks datasets/friends.csv -o walks.txt --q 2")
 @click.argument("edges")
 @click.option("-o", "--output", required=True, help="A text file.")
 @click.option("--replace-spaces", metavar="TEXT", help="Write this for spaces in keys.")
-@flags.together(flags.walk_options, flags.graph_options, flags.seed_option, flags.workers_option)
+@flags_of(RandomWalkOptions)
+@flags_of(Threaded)
 def walks(edges: str, output: str, replace_spaces: str | None, workers: int | None, **options: Any) -> None:
     """Write random walks, one on each line."""
     from graphembed.formats.output import check_path
     from graphembed.formats.sequences import write_sequences
 
-    Settings(workers=workers)
+    Threaded(workers=workers)
     check_path(output, [edges])
     with announcing_compiles():
         corpus = graphembed.random_walks(edges, **given(options))

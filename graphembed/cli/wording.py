@@ -13,14 +13,17 @@ MENTION = re.compile(
 
 def with_flags(message: str, command: click.Command) -> str:
     """`weight=2` becomes `--weight 2`, `weighted=False` becomes `--unweighted`, and `k must` becomes `-k must`."""
-    options = {option.name: option for option in command.params if isinstance(option, click.Option)}
+    options = [option for option in command.params if isinstance(option, click.Option)]
 
     def flag(mention: re.Match[str]) -> str:
-        if (option := options.get(mention["name"] or mention["subject"])) is None:
+        if not (named := [option for option in options if option.name == (mention["name"] or mention["subject"])]):
             return mention[0]
+        option = named[-1 if mention["value"] == "False" else 0]  # a second flag gives False
         name, value = next((each for each in option.opts if each.startswith("--")), option.opts[0]), mention["value"]
         if option.is_flag:
             return option.secondary_opts[0] if value == "False" and option.secondary_opts else name
+        if value == "True":
+            return name
         if value and re.fullmatch(r"""['"][\w,.:-]+['"]""", value):
             value = value[1:-1]
         return f"{name} {value}" if value else name

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -23,11 +23,12 @@ from graphembed.engine.schedule import (
 from graphembed.engine.tables import as_model, check_memory, first_tables
 from graphembed.engine.threaded import threads
 from graphembed.model.embedding import Embedding
-from graphembed.options.training import MAX_WORKERS, Settings, names_of, split_options
+from graphembed.options.training import MAX_WORKERS, Settings
 from walks.corpus import Corpus
 from walks.randomness import derive_seed
 from walks.support.console import Console
 from walks.support.errors import InputError
+from walks.support.options import takes
 
 # A run on a cluster gives up after losing workers this often without reaching a new checkpoint.
 MOST_ATTEMPTS = 3
@@ -50,12 +51,12 @@ class Runner(Protocol):
 Launch = Callable[[Job, Embedding | None], AbstractContextManager[Runner]]
 
 
-def train(corpus: Corpus, **options: Any) -> Embedding:
-    """Train vectors on a corpus. The options are the fields of `Settings`; the vectors are input + context."""
+@takes(Settings)
+def train(corpus: Corpus, options: Settings) -> Embedding:
+    """Train vectors on a corpus. The vectors are input + context."""
     if not isinstance(corpus, Corpus):
         raise InputError(f"train takes a corpus from random_walks or path_walks, not a {type(corpus).__name__}")
-    (given,) = split_options(options, names_of(Settings))
-    return with_summed_vectors(fit(corpus, Settings(**given)))
+    return with_summed_vectors(fit(corpus, options))
 
 
 def with_summed_vectors(model: Embedding) -> Embedding:

@@ -11,26 +11,32 @@ from typing import Any
 
 import numpy as np
 
-import graphembed
 from graphembed.evaluation.common import (
     Scores,
     as_model,
     generator,
     numbered_lines,
-    options_for,
     rows_in,
     two_parts,
 )
 from graphembed.model.embedding import Embedding
 from graphembed.model.search import units
-from graphembed.options import evaluation as defaults
+from graphembed.options.evaluation import (
+    HELD_OUT,
+    SEED,
+    BookingEvaluation,
+)
+from graphembed.options.reading import SessionReading
+from graphembed.options.sessions import SessionOptions
 from graphembed.readers.events import read_sessions
 from graphembed.readers.sessions import Sessions
+from graphembed.recipes.sessions import embed_sessions
 from graphembed.tables.streams import Source, input_name
 from walks.support.buffers import codes_of
 from walks.support.console import Console
-from walks.support.errors import InputError, check_count, check_number
+from walks.support.errors import InputError, check_number
 from walks.support.keys import Keys
+from walks.support.options import takes
 
 Case = tuple[np.ndarray, np.ndarray]  # rows of the clicks, and of the candidates with the booked one first
 TEST_FILE = "test.jsonl"
@@ -38,26 +44,18 @@ MAX_CANDIDATES = 10_000
 CLICKS_AT_ONCE = 1024
 
 
-def evaluate_bookings(
-    log: Any,
-    *,
-    held_out: float = defaults.HELD_OUT,
-    candidates: int = defaults.CANDIDATES,
-    seed: int = defaults.SEED,
-    verbose: bool = False,
-    **options: Any,
-) -> Scores:
+@takes(BookingEvaluation)
+def evaluate_bookings(log: Any, options: BookingEvaluation) -> Scores:
     """Hold out booked sessions, train on the rest, and rank each booking among unclicked listings of its region.
 
-    Only listings that have a vector take part. `log` and `options` are as for `embed_sessions`.
+    Only listings that have a vector take part. `log` is as for `embed_sessions`.
     """
-    check_count("candidates", candidates, 2, MAX_CANDIDATES)
-    sessions = read_sessions(log, **options_for(read_sessions, dict(options)))
-    Console(verbose).say(f"Holding out some of {sessions.summary()}")
-    train, test = split_sessions(sessions, held_out=held_out, seed=seed)
-    model = graphembed.embed_sessions(train, seed=seed, verbose=verbose, **options)
+    sessions = read_sessions(log, **options.keywords(SessionReading))
+    Console(options.verbose).say(f"Holding out some of {sessions.summary()}")
+    train, test = split_sessions(sessions, held_out=options.held_out, seed=options.seed)
+    model = embed_sessions(train, **options.keywords(SessionOptions))
     rows = rows_in(model, sessions.keys, "log's items")
-    cases = list(_drawn_cases(model, rows, test, candidates, generator(seed)))
+    cases = list(_drawn_cases(model, rows, test, options.candidates, generator(options.seed)))
     if not cases:
         raise InputError(
             "no held-out session has a booking, a click and a rival that training has met; add more events"
@@ -88,16 +86,12 @@ def score_bookings(model: Any, test: Source) -> Scores:
     return _scores(model, cases, model.counts) | {"missing": int(np.count_nonzero(listings < 0))}
 
 
-def split_sessions(
-    sessions: Sessions, *, held_out: float = defaults.HELD_OUT, seed: int = defaults.SEED
-) -> tuple[Sessions, Sessions]:
+def split_sessions(sessions: Sessions, *, held_out: float = HELD_OUT, seed: int = SEED) -> tuple[Sessions, Sessions]:
     """Training sessions, and a share of those where a click comes before a booking."""
     check_number("held_out", held_out, 0.0001, 0.99)
     usable = np.flatnonzero((sessions.booked >= 0) & (np.diff(sessions.offsets) > 1))
     if len(usable) < 2:
-        raise InputError(
-            f"{len(usable)} sessions have a click and then a booking; name the bookings' event with --book"
-        )
+        raise InputError(f"{len(usable)} sessions have a click and then a booking; name the bookings' event with book=")
     hidden = np.zeros(len(sessions), bool)
     hidden[usable[two_parts(len(usable), seed, held_out)[0]]] = True
     return _select(sessions, ~hidden), _select(sessions, hidden)

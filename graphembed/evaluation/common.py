@@ -1,9 +1,8 @@
 """What the protocols share."""
 
-import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -99,15 +98,10 @@ def places_in(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.where(ordered.take(places, mode="clip") == values, places, -1)
 
 
-def options_for(reader: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
-    """Take the reader's own options out of `options`, which leaves those for training."""
-    return {name: options.pop(name) for name in inspect.signature(reader).parameters if name in options}
-
-
 def refuse_unused(options: dict[str, Any], reason: str) -> None:
     for name, value in options.items():
         if value is not None:
-            raise InputError(f"--{name.replace('_', '-')} does not apply when {reason}")
+            raise InputError(f"{name}= does not apply when {reason}")
 
 
 def numbered_lines(path: Source) -> Iterator[tuple[int, str]]:

@@ -12,13 +12,17 @@ from scipy.sparse import csgraph
 
 from graphembed.evaluation.common import generator, pair_codes, pair_rows, places_in
 from graphembed.formats.output import replacing
-from graphembed.options import evaluation as defaults
+from graphembed.options.evaluation import (
+    LinkSplitting,
+)
+from graphembed.options.reading import GraphReading
 from graphembed.readers.graphs import read_graph
 from graphembed.tables.streams import Source
 from graphembed.tables.table import read_table
 from walks.graph import Graph
-from walks.support.errors import InputError, check_number
+from walks.support.errors import InputError
 from walks.support.keys import Keys
+from walks.support.options import takes
 
 TRAIN_FILE, TEST_FILE = "train.txt", "test.txt"
 FEWEST_HIDDEN = 10
@@ -65,16 +69,14 @@ class LinkSplit:
         return cls(train, pairs, marks == 1)
 
 
-def split_links(
-    edges: Any, *, held_out: float = defaults.HIDDEN_EDGES, seed: int = defaults.SEED, **how: Any
-) -> LinkSplit:
+@takes(LinkSplitting)
+def split_links(edges: Any, options: LinkSplitting) -> LinkSplit:
     """Hide up to `held_out` of the linked pairs without parting any component, and draw as many non-edges.
 
-    A pair is hidden in both directions at once. `edges` and `how` are as for `read_graph`.
+    A pair is hidden in both directions at once. `edges` is as for `read_graph`.
     """
-    check_number("held_out", held_out, 0.0001, 0.99)
-    rng = generator(seed)
-    graph = read_graph(edges, **how)
+    rng, held_out = generator(options.seed), options.held_out
+    graph = read_graph(edges, **options.keywords(GraphReading))
     arcs = graph.to_scipy().tocoo()
     proper = arcs.row != arcs.col
 
@@ -95,7 +97,7 @@ def split_links(
     if len(hidden) < FEWEST_HIDDEN:
         raise InputError(
             f"only {len(hidden)} edges can be hidden, and {FEWEST_HIDDEN} are needed: of {len(links):,} linked pairs "
-            f"{needed.sum():,} hold the graph together, {unlinked:,} pairs are unlinked, and --held-out is {held_out:g}"
+            f"{needed.sum():,} hold the graph together, {unlinked:,} pairs are unlinked, and held_out={held_out:g}"
         )
     pairs = nodes[
         np.column_stack(pair_rows(np.concatenate([links[hidden], _non_edges(links, len(nodes), len(hidden), rng)])))

@@ -7,12 +7,10 @@ from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-import graphembed
 from graphembed.evaluation.common import (
     Scores,
     as_model,
     common_scale,
-    options_for,
     quiet_fits,
     refuse_leak,
     rows_in,
@@ -22,33 +20,35 @@ from graphembed.evaluation.common import (
 from graphembed.evaluation.link_split import LinkSplit, split_links
 from graphembed.model.edge_operators import OPERATORS
 from graphembed.model.embedding import Embedding
-from graphembed.options import evaluation as defaults
+from graphembed.options.evaluation import (
+    SEED,
+    LinkEvaluation,
+)
+from graphembed.options.nodes import NodeOptions
+from graphembed.options.reading import GraphReading
 from graphembed.readers.graphs import read_graph
+from graphembed.recipes.nodes import embed_nodes
 from walks.support.compiled import kernel
 from walks.support.console import Console
 from walks.support.errors import InputError
+from walks.support.options import takes
 
 MAIN_OPERATOR = "hadamard"
 MOST_FITTED = 1_000_000  # pairs
 BLOCK = 16_384
 
 
-def evaluate_links(
-    edges: Any,
-    *,
-    held_out: float = defaults.HIDDEN_EDGES,
-    seed: int = defaults.SEED,
-    verbose: bool = False,
-    **options: Any,
-) -> Scores:
-    """Hide edges, train on the rest and score. `edges` and `options` are as for `embed_nodes`."""
-    graph = read_graph(edges, **options_for(read_graph, options))
-    Console(verbose).say(f"Hiding edges of {graph.summary()}")
-    split = split_links(graph, held_out=held_out, seed=seed)
-    return score_links(graphembed.embed_nodes(split.train, seed=seed, verbose=verbose, **options), split, seed=seed)
+@takes(LinkEvaluation)
+def evaluate_links(edges: Any, options: LinkEvaluation) -> Scores:
+    """Hide edges, train on the rest and score. `edges` is as for `embed_nodes`."""
+    graph = read_graph(edges, **options.keywords(GraphReading))
+    Console(options.verbose).say(f"Hiding edges of {graph.summary()}")
+    split = split_links(graph, held_out=options.held_out, seed=options.seed)
+    model = embed_nodes(split.train, **options.keywords(NodeOptions, without=GraphReading))
+    return score_links(model, split, seed=options.seed)
 
 
-def score_links(model: Any, split: Any, *, seed: int = defaults.SEED) -> Scores:
+def score_links(model: Any, split: Any, *, seed: int = SEED) -> Scores:
     """AUC and average precision of a logistic regression that is fitted on half the pairs and tested on the rest.
 
     `split` is a `LinkSplit` or its folder. The model must have been trained on its training graph alone.

@@ -11,10 +11,14 @@ from sklearn.linear_model import LogisticRegression
 from threadpoolctl import threadpool_limits
 
 from graphembed.evaluation.common import Scores, as_model, common_scale, quiet_fits, two_parts
-from graphembed.options import evaluation as defaults
+from graphembed.options.evaluation import (
+    NodeEvaluation,
+)
+from graphembed.options.reading import LabelReading
 from graphembed.readers.labels import read_labels
-from walks.support.errors import InputError, check_count, check_number
+from walks.support.errors import InputError
 from walks.support.keys import Keys
+from walks.support.options import takes
 from walks.support.threads import available_cores, thread_map
 
 MAX_LABELS = 1000
@@ -43,35 +47,25 @@ def labelled_nodes(keys: Keys, labels: Any, *, kind: str | None = None, **column
     kept = found[owner_of]
     names, name_of = _sorted_distinct(names.filter(pa.array(kept)))
     if len(names) < 2:
-        raise InputError(f"every node has the label {names[0].as_py()!r}; choose another column with --label")
+        raise InputError(f"every node has the label {names[0].as_py()!r}; choose another column with label=")
     if len(names) > MAX_LABELS or len(names) == len(name_of):
         fault = f"the limit is {MAX_LABELS:,}" if len(names) > MAX_LABELS else "no two nodes share one"
-        raise InputError(f"there are {len(names):,} labels, and {fault}; choose a column of classes with --label")
+        raise InputError(f"there are {len(names):,} labels, and {fault}; choose a column of classes with label=")
     truth = np.zeros((found.sum(), len(names)), bool)
     truth[(found.cumsum() - 1)[owner_of[kept]], name_of] = True
     return Labelled(rows[found], truth, int((~found).sum()))
 
 
-def evaluate_nodes(
-    model: Any,
-    labels: Any,
-    *,
-    splits: int = defaults.SPLITS,
-    train_share: float = defaults.TRAIN_SHARE,
-    seed: int = defaults.SEED,
-    kind: str | None = None,
-    **columns: Any,
-) -> Scores:
+@takes(NodeEvaluation)
+def evaluate_nodes(model: Any, labels: Any, options: NodeEvaluation) -> Scores:
     """Micro and macro F1 of a logistic regression for each label: the mean over random splits, and their spread.
 
-    A test node with k labels is given its k likeliest. `labels` and `columns` are as for `read_labels`.
+    A test node with k labels is given its k likeliest. `labels` is as for `read_labels`.
     """
-    check_count("splits", splits, 1, 1000)
-    check_number("train_share", train_share, 0.001, 0.999)
-    model = as_model(model)
-    nodes = labelled_nodes(model.keys, labels, kind=kind, **columns)
+    model, splits = as_model(model), options.splits
+    nodes = labelled_nodes(model.keys, labels, kind=options.kind, **options.keywords(LabelReading))
     features = features_of(model.vectors, nodes)
-    parts = [two_parts(len(features), seed + split, train_share) for split in range(splits)]
+    parts = [two_parts(len(features), options.seed + split, options.train_share) for split in range(splits)]
     with quiet_fits(), threadpool_limits(1):
         scores = thread_map(lambda part: classify(features, nodes.truth, *part), parts, available_cores())
     commonest = [guess_commonest(nodes.truth, *part) for part in parts]

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-import graphembed
 from graphembed.evaluation.common import (
     Scores,
     as_model,
     is_model_file,
-    options_for,
     pair_codes,
     pair_rows,
     places_in,
@@ -22,15 +20,24 @@ from graphembed.evaluation.common import (
 from graphembed.model.embedding import Embedding
 from graphembed.model.recommender import Recommender
 from graphembed.model.search import places_in_runs, top_k
-from graphembed.options import evaluation as defaults
+from graphembed.options.evaluation import (
+    HELD_OUT,
+    LOG_SPLITS,
+    LogSplitting,
+    RecEvaluation,
+    RecScoring,
+)
+from graphembed.options.items import ItemOptions
+from graphembed.options.reading import InteractionReading
 from graphembed.readers.interactions import Interactions, read_interactions
 from graphembed.readers.log_columns import ITEM, USER
+from graphembed.recipes.items import embed_items
 from graphembed.tables.table import read_table
 from walks.support.console import Console
-from walks.support.errors import InputError, check_count, check_number
+from walks.support.errors import InputError
 from walks.support.keys import Keys
+from walks.support.options import takes
 
-MAX_CUTOFF = 1000
 NEVER = np.iinfo(np.int32).max
 
 
@@ -53,68 +60,54 @@ class Trial:
         return cls(users, items, np.unique(pair_codes(train.user_rows, train.item_rows)), np.unique(wanted))
 
 
-def evaluate_recs(
-    log: Any,
-    *,
-    test: Any = None,
-    split: str | None = None,
-    held_out: float | None = None,
-    k: int = defaults.CUTOFF,
-    seed: int = defaults.SEED,
-    verbose: bool = False,
-    **options: Any,
-) -> Scores:
-    """Train on part of the log and score on the rest, or on all of it and score on the log `test`.
-
-    `split` and `held_out` are as for `split_log`, and `options` as for `embed_items`.
-    """
-    check_count("k", k, 1, MAX_CUTOFF)
-    reading = options_for(read_interactions, options)
+@takes(RecEvaluation)
+def evaluate_recs(log: Any, options: RecEvaluation) -> Scores:
+    """Train on part of the log and score on the rest, or on all of it and score on the log `test`."""
+    reading, test = options.keywords(InteractionReading), options.test
     train = read_interactions(log, **reading)
     if test is None:
-        Console(verbose).say(f"Holding out some of {train.summary()}")
-        train, test = split_log(train, split=split, held_out=held_out, seed=seed)
+        Console(options.verbose).say(f"Holding out some of {train.summary()}")
+        train, test = split_log(train, **options.keywords(LogSplitting, without=InteractionReading))
     else:
-        refuse_unused({"split": split, "held_out": held_out}, "--test gives the split")
+        refuse_unused({"split": options.split, "held_out": options.held_out}, "test= gives the split")
     trial = Trial.of(train, read_interactions(test, **reading))
-    model = graphembed.embed_items(train, seed=seed, verbose=verbose, **options)
-    return _scores(trial, *_model_offers(model, trial, k), k)
+    model = embed_items(train, **options.keywords(ItemOptions, without=InteractionReading))
+    return _scores(trial, *_model_offers(model, trial, options.k), options.k)
 
 
-def score_recs(subject: Any, train: Any, test: Any, *, k: int = defaults.CUTOFF, **reading: Any) -> Scores:
+@takes(RecScoring)
+def score_recs(subject: Any, train: Any, test: Any, options: RecScoring) -> Scores:
     """Score a model, or a table of user and item with each user's best first, over every user in `test`.
 
     Another tool's vectors need keys like `user:1` and `item:1`, and rank by inner product.
     """
-    check_count("k", k, 1, MAX_CUTOFF)
+    k, reading = options.k, options.keywords(InteractionReading)
     trial = Trial.of(read_interactions(train, **reading), read_interactions(test, **reading))
     if isinstance(subject, Embedding) or is_model_file(subject):
         return _scores(trial, *_model_offers(as_model(subject), trial, k), k)
     return _scores(trial, *_listed_offers(subject, trial), k)
 
 
-def split_log(
-    log: Any, *, split: str | None = None, held_out: float | None = None, seed: int = defaults.SEED, **reading: Any
-) -> tuple[Interactions, Interactions]:
+@takes(LogSplitting)
+def split_log(log: Any, options: LogSplitting) -> tuple[Interactions, Interactions]:
     """Training and test events. No pair of user and item is in both, and every test user has training events.
 
     "random", the default, holds out a share of the pairs, and "time" the share that began last. "last" holds out each
     user's last new item. Under "time" and "last", nothing a user did after a held-out event is trained on.
     """
-    split = split or defaults.LOG_SPLITS[0]
-    if split not in defaults.LOG_SPLITS:
-        raise InputError(f"split must be one of {', '.join(defaults.LOG_SPLITS)}, not {split!r}")
+    split, held_out, seed = options.split or LOG_SPLITS[0], options.held_out, options.seed
+    if split not in LOG_SPLITS:
+        raise InputError(f"split must be one of {', '.join(LOG_SPLITS)}, not {split!r}")
     if split == "last":
         refuse_unused({"held_out": held_out}, "each user's last item is held out")
-    share = defaults.HELD_OUT if held_out is None else held_out
-    check_number("held_out", share, 0.0001, 0.99)
-    log = read_interactions(log, **reading)
+    share = HELD_OUT if held_out is None else held_out
+    log = read_interactions(log, **options.keywords(InteractionReading))
     pairs, pair_of = np.unique(pair_codes(log.user_rows, log.item_rows), return_inverse=True)
     hidden, known = np.zeros(len(pairs), bool), np.ones(len(log), bool)
     if split == "random":
         hidden[two_parts(len(pairs), seed, share)[0]] = True
     elif log.times is None:
-        raise InputError(f"--split {split} needs the time of each event; name its column with --time")
+        raise InputError(f"split={split!r} needs the time of each event; name its column with time=")
     else:
         began = np.full(len(pairs), np.inf)
         np.minimum.at(began, pair_of, log.times)
@@ -133,7 +126,7 @@ def split_log(
     train = log.select(known & ~hidden[pair_of])
     test = log.select(hidden[pair_of] & np.isin(log.user_rows, train.user_rows))
     if not len(test):
-        raise InputError(f"--split {split} leaves no user with both training and test items; try another --split")
+        raise InputError(f"split={split!r} leaves no user with both training and test items; try another split=")
     return train, test
 
 

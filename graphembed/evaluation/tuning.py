@@ -10,19 +10,25 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
-import graphembed
 from graphembed.evaluation import links, nodes
-from graphembed.evaluation.common import Scores, common_scale, options_for, quiet_fits, two_parts
+from graphembed.evaluation.common import Scores, common_scale, quiet_fits, two_parts
 from graphembed.evaluation.link_split import split_links
 from graphembed.model.embedding import Embedding
-from graphembed.options import evaluation as defaults
+from graphembed.options.evaluation import (
+    OTHER_WINDOWS,
+    P_AND_Q,
+    TuningOptions,
+)
+from graphembed.options.nodes import NodeOptions
+from graphembed.options.reading import GraphReading
 from graphembed.options.training import Settings
 from graphembed.readers.graphs import read_graph
-from graphembed.recipes.nodes import default_window
+from graphembed.recipes.nodes import default_window, embed_nodes
 from graphembed.recipes.run import Run
 from walks.graph import Graph
 from walks.options import WalkOptions
 from walks.support.errors import InputError
+from walks.support.options import takes
 from walks.support.threads import available_cores, thread_map
 
 FOLDS = 5
@@ -86,31 +92,24 @@ class _Links:
         return {"name": "common neighbours", **links.guess_by_neighbours(self.split, self.reporting)}
 
 
-def tune(
-    edges: Any,
-    *,
-    labels: Any = None,
-    p: Values = None,
-    q: Values = None,
-    window_size: Values = None,
-    output: Any = None,
-    replace_spaces: str | None = None,
-    seed: int = defaults.SEED,
-    verbose: bool = False,
-    **options: Any,
-) -> tuple[Embedding, Scores]:
+@takes(TuningOptions)
+def tune(edges: Any, options: TuningOptions) -> tuple[Embedding, Scores]:
     """The best model for the labels, or for link prediction without them, and a report of the search.
 
     Every p is tried with every q at the first window, and then the other windows with the best pair. The search starts
-    from the default values where they are listed. The other options are as for `embed_nodes`.
+    from the default values where they are listed.
     """
-    ps, qs = _values("p", p, defaults.P_AND_Q, WalkOptions), _values("q", q, defaults.P_AND_Q, WalkOptions)
-    run = Run({"output": output, "replace_spaces": replace_spaces, "verbose": verbose}, {}, [edges, labels])
-    console = run.console
-    graph = read_graph(edges, **options_for(read_graph, options))
+    ps, qs = _values("p", options.p, P_AND_Q, WalkOptions), _values("q", options.q, P_AND_Q, WalkOptions)
+    labels, seed = options.labels, options.seed
+    fixed = options.keywords(NodeOptions) | dict.fromkeys(("p", "q", "window_size"))
+    run = Run(NodeOptions.of(fixed), GraphReading, edges)
+    run.protect([labels])
+    console, training = run.console, run.options.keywords(NodeOptions, without=GraphReading)
+    training |= dict.fromkeys(("output", "verbose"))
+    graph = read_graph(edges, **run.reading)
     console.say(f"Read {graph.summary()}")
     run.check_keys(graph.keys)
-    windows = _values("window_size", window_size, (default_window(graph), *defaults.OTHER_WINDOWS), Settings)
+    windows = _values("window_size", options.window_size, (default_window(graph), *OTHER_WINDOWS), Settings)
     task = _Links(graph, seed) if labels is None else _Labels(graph, labels, seed)
     total = len(ps) * len(qs) + len(windows) - 1
     trials: list[Scores] = []
@@ -118,7 +117,7 @@ def tune(
     models: dict[int, Embedding] = {}  # the first and the best so far
 
     def attempt(**setting: Any) -> None:
-        model = graphembed.embed_nodes(task.graph, seed=seed, **setting, **options)
+        model = embed_nodes(task.graph, **training | setting)
         cases.append(task.case_scores(model))
         trials.append({**setting, "score": float(cases[-1].mean())})
         if _best(trials) == len(trials) - 1:
@@ -150,7 +149,7 @@ def tune(
     }
     if labels is None:
         console.say(f"Training on every edge with {described(report['best'])}")
-        models[best] = graphembed.embed_nodes(graph, seed=seed, **report["best"], **options)
+        models[best] = embed_nodes(graph, **training | report["best"])
     return run.finish(models[best]), report
 
 

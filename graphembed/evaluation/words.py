@@ -11,14 +11,16 @@ from scipy.stats import spearmanr
 from graphembed.evaluation.common import Scores, as_model, numbered_lines
 from graphembed.model.embedding import Embedding
 from graphembed.model.search import top_k, units
-from graphembed.options import evaluation as defaults
+from graphembed.options.evaluation import (
+    VOCABULARY,
+)
 from graphembed.tables.streams import Source, input_name
 from walks.support.errors import InputError, check_count
 
 Lines = list[tuple[int, str]]
 
 
-def evaluate_words(model: Any, *files: Source, vocabulary: int = defaults.VOCABULARY) -> Scores:
+def evaluate_words(model: Any, *files: Source, vocabulary: int = VOCABULARY) -> Scores:
     """Score each file of analogies or of rated word pairs, whichever it holds. Case is ignored.
 
     Analogies are asked and answered among the `vocabulary` commonest words. `"files"` has each file's details.

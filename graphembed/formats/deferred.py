@@ -1,14 +1,50 @@
 """Fields of a model that are checked or built on first use, so that opening a large file stays quick."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
 
 T = TypeVar("T", bound=type)
 
 
-class Deferred(NamedTuple):
-    read: Callable[[], Any]
-    unchecked: Any = None  # for those who want a row or the shape, and not the whole
+class Deferred:
+    def __init__(self, read: Callable[[], Any]) -> None:
+        self._read = read
+
+    @cached_property
+    def _value(self) -> Any:
+        return self._read()
+
+    def get(self) -> Any:
+        return self._value
+
+
+class MappedTable(Deferred):
+    """A matrix that stays in its file. `guard` raises if the file has changed, and `check_rows` if rows are damaged."""
+
+    def __init__(
+        self,
+        read: Callable[[], np.ndarray],
+        unchecked: np.ndarray,
+        guard: Callable[[], None],
+        check_rows: Callable[[Any, np.ndarray], None] | None,
+    ) -> None:
+        super().__init__(read)
+        self.shape, self._unchecked, self._guard, self._check_rows = unchecked.shape, unchecked, guard, check_rows
+
+    def get(self) -> np.ndarray:
+        self._guard()
+        return self._value
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        """Some rows, without reading the whole table if they can be checked alone."""
+        if self._check_rows is None or "_value" in vars(self):
+            return self.get()[rows]
+        self._guard()
+        self._check_rows(rows, found := self._unchecked[rows])
+        return found
 
 
 def deferrable(*names: str) -> Callable[[T], T]:
@@ -16,9 +52,7 @@ def deferrable(*names: str) -> Callable[[T], T]:
 
     def field(name: str) -> property:
         def get(self: Any) -> Any:
-            if isinstance(value := vars(self)[name], Deferred):
-                value = vars(self)[name] = value.read()
-            return value
+            return value.get() if isinstance(value := vars(self)[name], Deferred) else value
 
         return property(get, lambda self, value: vars(self).update({name: value}))
 
@@ -31,5 +65,5 @@ def deferrable(*names: str) -> Callable[[T], T]:
 
 
 def peek(owner: object, name: str) -> Any:
-    value = vars(owner)[name]
-    return value.unchecked if isinstance(value, Deferred) else value
+    """A table, for those who want its shape or a few rows and not the whole."""
+    return vars(owner)[name]

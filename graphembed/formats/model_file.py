@@ -3,17 +3,18 @@
 import json
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from graphembed.formats.checksums import checksum
-from graphembed.formats.deferred import Deferred
+from graphembed.formats.deferred import Deferred, MappedTable
+from graphembed.formats.stored_arrays import restored_column, restored_part, stored_column, stored_part
 from graphembed.formats.typed_keys import decode_keys, encode_keys
 from graphembed.formats.vectors import Fields, damage_reported, row_blocks
 from graphembed.tables.streams import Source, input_name, open_input
@@ -21,41 +22,60 @@ from walks.support.buffers import as_arrow, as_numpy, text_array
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
-if TYPE_CHECKING:
-    from graphembed.model.embedding import Embedding
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER, HEADER_CHECKSUM = b"graphembed", b"graphembed.crc32"
 TABLES = {"vector": "vectors", "input_vector": "input_vectors", "context_vector": "context_vectors"}
-RESERVED = {"key", "typed_key", "kind", "count", "trained", *TABLES}
+ROW_SUMS = "vector_checksum"
+RESERVED = {"key", "typed_key", "kind", "count", "trained", ROW_SUMS, *TABLES}
+
+
+class Contents(Protocol):
+    """What a model file holds."""
+
+    keys: Keys
+    vectors: np.ndarray
+    counts: np.ndarray | None
+    trained: np.ndarray | None
+    input_vectors: np.ndarray | None
+    context_vectors: np.ndarray | None
+    settings: dict[str, Any]
+    report: dict[str, Any]
+    columns: dict[str, Any]
+    parts: dict[str, Any]
 
 
 def check_keys(keys: Keys) -> None:
     _key_columns(keys)
 
 
-def write_model(path: Path, model: "Embedding") -> None:
+def write_model(path: Path, model: Contents) -> None:
     columns = _key_columns(model.keys)
     if model.counts is not None:
         columns["count"] = as_arrow(np.asarray(model.counts, np.int64))
-    columns["trained"] = as_arrow(np.ones(len(model), bool) if model.trained is None else model.trained)
+    columns["trained"] = as_arrow(np.ones(len(model.keys), bool) if model.trained is None else model.trained)
     tables = {name: table for name, field in TABLES.items() if (table := getattr(model, field)) is not None}
     # Arrow cannot write from a view with gaps. Untouched zeros, which take no memory, hold its place.
     gapped = {name: table for name, table in tables.items() if not table.flags.c_contiguous or table.dtype != "f4"}
     for name, table in tables.items():
         flat = as_arrow(np.zeros(table.shape, np.float32) if name in gapped else table)
         columns[name] = pa.FixedSizeListArray.from_arrays(flat, table.shape[1])
-    layouts = {}
-    for name, column in sorted(model.columns.items()):
-        layouts[name], stored = _stored(name, column)
-        if taken := stored.keys() & (RESERVED | columns.keys()):
-            raise InputError(f"a model's column cannot be named {min(taken)!r}: the file uses that name")
-        columns |= stored
+    columns[ROW_SUMS] = as_arrow(
+        np.concatenate(
+            [_row_sums(model.vectors[rows]) for rows in row_blocks(model.vectors)] or [np.zeros(0, np.uint32)]
+        )
+    )
+    layouts: dict[str, dict[str, Any]] = {"columns": {}, "parts": {}}
+    for group, store in (("columns", stored_column), ("parts", partial(stored_part, rows=len(model.keys)))):
+        for name, array in sorted(getattr(model, group).items()):
+            layouts[group][name], stored = store(name, array)
+            if taken := stored.keys() & (RESERVED | columns.keys()):
+                raise InputError(f"a model's column cannot be named {min(taken)!r}: the file uses that name")
+            columns |= stored
     header = {
         "format_version": FORMAT_VERSION,
         "settings": model.settings,
         "report": {name: value for name, value in model.report.items() if name != "seconds"},  # keeps the bytes equal
-        "columns": layouts,
+        **layouts,
         "crc32": {name: checksum(tables.get(name, column)) for name, column in columns.items()},
     }
     text = json.dumps(header, sort_keys=True, default=_json_value).encode()
@@ -82,17 +102,21 @@ def read_model(path: Source) -> Fields:
             "trained": as_numpy(file.column("trained")),
             "settings": file.header["settings"],
             "report": file.header["report"],
-            "columns": Deferred(file.other_columns),
+            "columns": Deferred(partial(file.restored, "columns", restored_column)),
+            "parts": Deferred(partial(file.restored, "parts", restored_part)),
         }
         for name in TABLES.keys() & names:
-            fields[TABLES[name]] = Deferred(partial(file.table, name), _matrix(file.batch[name]))
+            check_rows = file.check_rows if name == "vector" and ROW_SUMS in names else None
+            fields[TABLES[name]] = MappedTable(
+                partial(file.table, name), _matrix(file.batch[name]), file.guard, check_rows
+            )
     return fields
 
 
 def verify_model(path: Source) -> None:
     file = _ModelFile(path)
     for name in file.header["crc32"]:
-        file.column(name)
+        file.checked(name)
 
 
 class _ModelFile:
@@ -100,7 +124,10 @@ class _ModelFile:
         self.name = input_name(path)
         with open_input(path) as stream, self.reading():
             plain = Path(path).suffix.lower() == ".arrow" and Path(path).is_file()
-            reader = pa.ipc.open_file(pa.memory_map(os.fspath(path)) if plain else pa.BufferReader(stream.read()))
+            source = pa.memory_map(os.fspath(path)) if plain else pa.BufferReader(stream.read())
+            self._mapped = source if plain else None
+            self._opened_as = self._state()
+            reader = pa.ipc.open_file(source)
             metadata = reader.schema.metadata or {}
             if HEADER not in metadata:
                 raise InputError(f"{self.name} is an Arrow file, but not a model that graphembed wrote")
@@ -122,7 +149,13 @@ class _ModelFile:
         with damage_reported(self.name, KeyError, TypeError, AttributeError):
             yield
 
-    def column(self, name: str) -> pa.Array:
+    def guard(self) -> None:
+        """Reading a mapped file that was overwritten in place, as by `cp`, gives other numbers or ends the process."""
+        if self._state() != self._opened_as:
+            raise InputError(f"{self.name} has been overwritten since it was opened; load it again")
+
+    def checked(self, name: str) -> pa.Array:
+        self.guard()
         with self.reading():
             column = self.batch[name]
             column.validate(full=True)
@@ -130,27 +163,30 @@ class _ModelFile:
                 raise ValueError(f"the column {name!r} fails its checksum")
         return column
 
+    def column(self, name: str) -> pa.Array:
+        """A copy, which outlives any change to the file. Only the tables stay mapped."""
+        return pa.concat_arrays([self.checked(name)])
+
     def table(self, name: str) -> np.ndarray:
-        return _matrix(self.column(name))
+        return _matrix(self.checked(name))
 
-    def other_columns(self) -> dict[str, Any]:
+    def check_rows(self, rows: Any, vectors: np.ndarray) -> None:
         with self.reading():
-            return {name: self._restored(name, layout) for name, layout in self.header["columns"].items()}
+            if (_row_sums(vectors) != as_numpy(self.batch[ROW_SUMS])[rows]).any():
+                raise ValueError("a vector fails its checksum")
 
-    def _restored(self, name: str, layout: dict[str, Any]) -> Any:
-        if layout["type"] == "arrow":
-            return self.column(name)
-        if layout["type"] == "numpy":
-            column = self.column(name)
-            numeric = np.dtype(layout["dtype"]).kind in "biuf"
-            return as_numpy(column) if numeric else column.to_numpy(zero_copy_only=False).astype(layout["dtype"])
-        from scipy.sparse import csr_array
+    def restored(self, group: str, restore: Callable[..., Any]) -> dict[str, Any]:
+        with self.reading():
+            return {name: restore(name, layout, self.column) for name, layout in self.header.get(group, {}).items()}
 
-        indices, values = self.column(f"{name}_indices"), self.column(f"{name}_values")
-        arrays = (values.values, indices.values, indices.offsets)
-        matrix = csr_array(tuple(map(as_numpy, arrays)), (len(indices), layout["width"]))
-        matrix.check_format()
-        return matrix
+    def _state(self) -> tuple[int, int] | None:
+        status = self._mapped and os.fstat(self._mapped.fileno())
+        return status and (status.st_size, status.st_mtime_ns)
+
+
+def _row_sums(vectors: np.ndarray) -> np.ndarray:
+    """The sum of each vector's bits, so that one can be checked without reading the rest."""
+    return np.ascontiguousarray(vectors, np.float32).view(np.uint32).sum(axis=-1, dtype=np.uint32)
 
 
 def _key_columns(keys: Keys) -> dict[str, pa.Array]:
@@ -164,26 +200,6 @@ def _key_columns(keys: Keys) -> dict[str, pa.Array]:
     codes = np.zeros(len(keys)) if keys.kinds is None else keys.kinds
     indices = as_arrow(codes.astype(np.min_scalar_type(-len(names))))
     return columns | {"kind": pa.DictionaryArray.from_arrays(indices, text_array(names))}
-
-
-def _stored(name: str, column: Any) -> tuple[dict[str, Any], dict[str, pa.Array]]:
-    """How to restore one of the model's columns, and the Arrow columns that hold it."""
-    if isinstance(column, pa.Array | pa.ChunkedArray):
-        return {"type": "arrow"}, {name: column if isinstance(column, pa.Array) else column.combine_chunks()}
-    if isinstance(column, np.ndarray) and column.ndim == 1:
-        values = as_arrow(column) if column.dtype.kind in "biuf" else pa.array(column)
-        return {"type": "numpy", "dtype": column.dtype.str}, {name: values}
-    if getattr(column, "format", None) != "csr":
-        raise InputError(f"the column {name!r} must be a 1-D NumPy array, an Arrow array or a SciPy CSR array")
-    if not column.has_canonical_format:  # SciPy would later sort in place, which a memory map forbids
-        column = column.copy()
-        column.sum_duplicates()
-    small = max(column.nnz, *column.shape) < 2**31  # SciPy copies unless offsets and indices are of one type
-    lists, dtype = (pa.ListArray, np.int32) if small else (pa.LargeListArray, np.int64)
-    offsets = as_arrow(column.indptr.astype(dtype, copy=False))
-    parts = {f"{name}_indices": column.indices.astype(dtype, copy=False), f"{name}_values": column.data}
-    stored = {key: lists.from_arrays(offsets, as_arrow(values[: column.nnz])) for key, values in parts.items()}
-    return {"type": "csr", "width": int(column.shape[1])}, stored
 
 
 def _matrix(column: pa.Array) -> np.ndarray:

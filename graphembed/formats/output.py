@@ -7,11 +7,11 @@ import stat
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow.compute as pc
 
-from graphembed.formats.model_file import write_model
+from graphembed.formats.model_file import Contents, write_model
 from graphembed.formats.suffixes import FORMATS, MODEL, PROJECTOR, Format
 from graphembed.formats.vector_tables import PROJECTOR_FILES, write_projector
 from graphembed.formats.vectors import distinct_names
@@ -19,9 +19,6 @@ from graphembed.formats.word2vec import SPACE
 from graphembed.tables.streams import Source, is_path
 from walks.support.errors import InputError
 from walks.support.keys import Keys
-
-if TYPE_CHECKING:
-    from graphembed.model.embedding import Embedding
 
 
 def check_path(path: Source, inputs: Iterable[Any] = ()) -> None:
@@ -75,7 +72,7 @@ def replacing(path: Source) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def write_output(path: Source, model: "Embedding", replace_spaces: str | None = None) -> None:
+def write_output(path: Source, model: Contents, replace_spaces: str | None = None) -> None:
     form, keys = _checked(path, model.keys, [], replace_spaces)
     if form is PROJECTOR:
         _write_folder(Path(path), keys, model)
@@ -128,7 +125,7 @@ def _holds(source: Source, target: Path) -> bool:
     return Path(source).exists() and (target.samefile(source) or target.is_relative_to(Path(source).resolve()))
 
 
-def _write_folder(folder: Path, keys: Keys, model: "Embedding") -> None:
+def _write_folder(folder: Path, keys: Keys, model: Contents) -> None:
     new = not folder.exists()
     folder.mkdir(exist_ok=True)
     try:

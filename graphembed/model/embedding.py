@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from importlib import import_module
 from itertools import islice
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -23,7 +24,7 @@ RESULTS_AT_ONCE = 2**18
 Model = TypeVar("Model", bound="Embedding")
 
 
-@deferrable("vectors", "input_vectors", "context_vectors", "columns")
+@deferrable("vectors", "input_vectors", "context_vectors", "columns", "parts")
 @dataclass(eq=False, repr=False)
 class Embedding:
     """A vector for each key. Where keys have kinds, name one as "item:1" or pass `kind=`."""
@@ -37,8 +38,10 @@ class Embedding:
     settings: dict[str, Any] = field(default_factory=dict)  # JSON
     report: dict[str, Any] = field(default_factory=dict)  # JSON
     columns: dict[str, Any] = field(default_factory=dict)  # more data for each row: NumPy, Arrow or SciPy CSR
+    parts: dict[str, Any] = field(default_factory=dict)  # the same kinds of array, of any shape
 
     def __post_init__(self) -> None:
+        self.path: Path | None = None  # the file that it was loaded from
         if not isinstance(self.keys, Keys):
             self.keys = Keys(self.keys)
         if not isinstance(vars(self)["vectors"], Deferred):

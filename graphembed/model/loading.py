@@ -1,16 +1,15 @@
 """Opening a model, or another tool's vectors."""
 
-from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from graphembed.formats.suffixes import FORMATS, WORD2VEC_TEXT
 from graphembed.model.embedding import Embedding
+from graphembed.model.listings import Listings
+from graphembed.model.recommender import Recommender
 from graphembed.tables.streams import Source, format_suffix
 
-SUBCLASSES = {
-    "items": ("graphembed.model.recommender", "Recommender"),
-    "sessions": ("graphembed.model.listings", "Listings"),
-}
+CLASSES = {"items": Recommender, "sessions": Listings}
 
 
 def load(path: Source) -> Any:
@@ -19,7 +18,9 @@ def load(path: Source) -> Any:
     The suffix names the format, under any compression. A file with another suffix is word2vec or GloVe text.
     """
     fields = FORMATS.get(format_suffix(path), WORD2VEC_TEXT).read(path)
-    if (recipe := fields.get("settings", {}).get("recipe")) in SUBCLASSES:
-        module, name = SUBCLASSES[recipe]
-        return getattr(import_module(module), name)(**fields)
-    return Embedding(**fields)
+    settings = fields.get("settings", {})
+    if "text" in settings:  # format 1 kept only how text was read
+        settings["reading"] = settings.pop("text")
+    model = CLASSES.get(settings.get("recipe"), Embedding)(**fields)
+    model.path = Path(path) if Path(path).is_file() else None
+    return model

@@ -1,10 +1,10 @@
 """Exact search by inner product: for one query, and for many, a tile of scores at a time."""
 
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from walks.support.blas import one_blas_thread
 from walks.support.threads import available_cores, thread_map
 
 QUERY_BLOCK, TILE_ROWS, TILE_SCORES = 512, 16_384, 2**19  # 2 MB of scores stay in the cache; a large k takes more
@@ -60,7 +60,7 @@ def top_k(
     if len(queries) <= QUERY_BLOCK:
         search(0)
     else:
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             thread_map(search, range(0, len(queries), QUERY_BLOCK), workers or available_cores())
     return rows, scores
 
@@ -82,14 +82,6 @@ def inverse_norms(table: np.ndarray) -> np.ndarray:
     """One over each row's length, and 0 for a row of zeros."""
     norms = np.sqrt(np.vecdot(table, table))
     return np.reciprocal(norms, out=norms, where=norms > 0)
-
-
-@cache
-def _thread_pools() -> Any:
-    """Finding them takes longer than a small search."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def _barred(excluded: Any, block: slice, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,42 +1,41 @@
 """What a model says about itself: in a terminal, in a notebook and as a curve."""
 
 import html
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphembed.formats.deferred import peek
+from graphembed.formats.model_file import Contents
 from walks.support.errors import InputError
 from walks.support.extras import require
 
-if TYPE_CHECKING:
-    from graphembed.model.embedding import Embedding
 
-
-def facts(model: "Embedding") -> dict[str, Any]:
+def facts(model: Contents) -> dict[str, Any]:
     keys = model.keys
     return {
         "keys": len(keys),
         "kinds": {kind: int(keys.is_kind(kind).sum()) for kind in keys.kind_names},
         "untrained": 0 if model.trained is None else int((~model.trained).sum()),
-        "dimensions": model.dimensions,
+        "dimensions": peek(model, "vectors").shape[1],
         "first_keys": [str(keys.name(row)) for row in range(min(len(keys), 5))],
         "settings": model.settings,
         "training": {name: value for name, value in model.report.items() if name != "curve"},
     }
 
 
-def lines(model: "Embedding") -> list[tuple[str, str]]:
+def lines(model: Contents) -> list[tuple[str, str]]:
     return [(name.replace("_", " "), _readable(value)) for name, value in facts(model).items() if value]
 
 
-def as_html(model: "Embedding") -> str:
+def as_html(model: Contents) -> str:
     cell = '<{0} style="text-align: left">{1}</{0}>'.format
     rows = "".join(f"<tr>{cell('th', name)}{cell('td', html.escape(text))}</tr>" for name, text in lines(model))
     # The classes keep a notebook from typesetting keys that hold dollar signs.
     return f'<table class="tex2jax_ignore mathjax_ignore"><caption>{type(model).__name__}</caption>{rows}</table>'
 
 
-def plot_loss(model: "Embedding", axes: Any) -> Any:
+def plot_loss(model: Contents, axes: Any) -> Any:
     curve = model.report.get("curve")
     if not curve:
         raise InputError("these vectors have no loss curve: only a trained model or an .arrow file keeps it")

@@ -1,76 +1,94 @@
-"""The options that every kind of training takes. They are checked here, before any work and without Numba."""
+"""The options that every kind of training takes."""
 
-import difflib
 import os
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
-from walks.support.errors import InputError, check_count, check_number
+from walks.support.errors import InputError
+from walks.support.options import Options, option
 
 LOSSES = ("negative", "nce", "softmax", "sampled-softmax")
 MAX_DIMENSIONS = 4096
 MAX_WINDOW = 1000
 MAX_WORKERS = 255
+FROM_DATA = "from the data"
+NEGATIVES, SOFTMAX_NEGATIVES = 5, 256
+NOISE_EXPONENT = 0.75
+TEMPERATURE = 0.19
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settings:
+class Epochs(NamedTuple):
+    """As many as go over about this many tokens, within bounds."""
+
+    tokens: float
+    fewest: int
+    most: int
+
+    def over(self, tokens: int) -> int:
+        return min(max(int(self.tokens / tokens), self.fewest), self.most)
+
+    def __str__(self) -> str:
+        return f"{self.fewest} to {self.most}, fewer for more data"
+
+
+class Seeded(Options):
+    seed: int | None = option(
+        "Gives the same result every time on the same number of workers.",
+        within=(0, 2**63 - 1),
+        flags=("--seed", "--random_state"),
+    )
+
+
+class Threaded(Options):
+    workers: int | None = option("Threads.", shown="every core", within=(1, MAX_WORKERS))
+
+
+class LongRuns(Options):
+    heading = "Long runs"
+    checkpoint: str | os.PathLike[str] | None = option(
+        "Save here now and then, and go on from here when run again.", metavar="DIR"
+    )
+    checkpoint_interval: float = option("Seconds between saves.", default=600.0, within=(0, 1e9))
+    ray: str | None = option("Train on this Ray cluster, or on a private one with 'local'.", metavar="ADDRESS")
+
+
+class Settings(Seeded, Threaded, LongRuns):
     """An option that is None is chosen from the loss, the corpus or the machine."""
 
-    dimensions: int = 128
-    window_size: int = 10
-    epochs: int = 1
-    loss: Any = "negative"  # one of LOSSES, or a list of terms
-    negative: int | None = None
-    noise_exponent: float | None = None
-    temperature: float | None = None
-    cbow: bool = False
-    sample: float | None = None
-    pair_share: float | None = None
-    learning_rate: float | None = None
-    rate_exponent: float = 0.4
-    workers: int | None = None
-    seed: int | None = None
-    checkpoint: str | os.PathLike[str] | None = None
-    checkpoint_interval: float = 600.0
-    ray: str | None = None
-    verbose: bool = False
+    heading = "Training"
+    dimensions: int = option("The length of a vector.", default=128, within=(1, MAX_DIMENSIONS))
+    window_size: int = option("The furthest context on each side.", default=10, within=(1, MAX_WINDOW))
+    epochs: int = option("Passes over the data.", default=1, within=(1, 1_000_000), flags=("--epochs", "--iter"))
+    loss: Any = option("The main term of the loss.", default="negative", choices=LOSSES)  # or a list of terms
+    negative: int | None = option(
+        "Negatives for each context.", shown=f"{NEGATIVES}; {SOFTMAX_NEGATIVES} for sampled-softmax", within=(1, 4096)
+    )
+    noise_exponent: float | None = option(
+        "Negatives are drawn by count to this power.", shown=NOISE_EXPONENT, within=(-2, 2)
+    )
+    temperature: float | None = option("Of the sampled softmax.", shown=TEMPERATURE, within=(0.01, 100))
+    cbow: bool = option("Predict each key from the mean of its window.", default=False, flags=())
+    sample: float | None = option("Thin out keys more frequent than this; 0 keeps all.", shown=FROM_DATA, within=(0, 1))
+    pair_share: float | None = option("Train at least this share of the pairs.", shown=FROM_DATA, within=(0.01, 1))
+    learning_rate: float | None = option("The first rate, which falls to 0.", shown=FROM_DATA, within=(1e-9, 1000))
+    rate_exponent: float = option(
+        "A key's rate goes with its frequency to minus this power.", default=0.4, within=(0, 1), flags=()
+    )
+    verbose: bool = option("Print progress and notes to standard error.", default=False, flags=())
 
     def __post_init__(self) -> None:
-        counts: dict[str, Any] = {
-            "dimensions": (1, MAX_DIMENSIONS),
-            "window_size": (1, MAX_WINDOW),
-            "epochs": (1, 1_000_000),
-            "negative": (1, 4096),
-            "workers": (1, MAX_WORKERS),
-            "seed": (0, 2**63 - 1),
-        }
-        numbers = {
-            "noise_exponent": (-2, 2),
-            "temperature": (0.01, 100),
-            "sample": (0, 1),
-            "pair_share": (0.01, 1),
-            "learning_rate": (1e-9, 1000),
-            "rate_exponent": (0, 1),
-            "checkpoint_interval": (0, 1e9),
-        }
-        for name, bounds in (counts | numbers).items():
-            if getattr(self, name) is not None or getattr(Settings, name) is not None:
-                (check_count if name in counts else check_number)(name, getattr(self, name), *bounds)
-        if not isinstance(self.loss, list | tuple) and self.loss not in LOSSES:
+        super().__post_init__()
+        if not isinstance(self.loss, list | tuple | None) and self.loss not in LOSSES:
             raise InputError(f"loss must be one of {', '.join(LOSSES)} or a list of terms, not {self.loss!r}")
 
 
-def names_of(group: Any) -> list[str]:
-    return [field.name for field in fields(group)]
+class Saving(Options):
+    output: str | os.PathLike[str] | None = option(
+        "Where to write the result. Its suffix picks the format; .arrow keeps the whole model.",
+        flags=("-o", "--output"),
+        metavar="FILE",
+    )
+    replace_spaces: str | None = option("Write this for spaces in keys, as word2vec files need.", metavar="TEXT")
 
 
-def split_options(options: Mapping[str, Any], *groups: Iterable[str]) -> list[dict[str, Any]]:
-    """Deal the options that are not None out to groups of names, and refuse any that no group has."""
-    names = [list(group) for group in groups]
-    known = [name for group in names for name in group]
-    for name in options.keys() - set(known):
-        close = difflib.get_close_matches(name, known, 1, 0.5)
-        raise InputError(f"unknown option {name!r}; " + (f"did you mean {close[0]!r}?" if close else f"try {known}"))
-    return [{name: options[name] for name in group if options.get(name) is not None} for group in names]
+class RecipeOptions(Saving, Settings):
+    """What every recipe takes."""

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphembed.options.uses import GAP
+from graphembed.options.reading import GAP
 from graphembed.readers.log_columns import ITEM, TIME, USER, check_named, filled, read_times
 from graphembed.readers.sessions import Event, Sessions, cut_sessions
 from graphembed.tables.columns import Choice, Role, plain

@@ -11,18 +11,21 @@ from graphembed.engine.job import WarmStart
 from graphembed.engine.loss import resolve_loss
 from graphembed.engine.objectives import SampledSoftmax
 from graphembed.engine.training import fit
+from graphembed.model.embedding import Embedding
 from graphembed.model.recommender import Recommender
 from graphembed.model.search import inverse_norms
-from graphembed.options.training import Settings
-from graphembed.options.uses import ITEMS, Epochs
+from graphembed.options.items import ItemOptions
+from graphembed.options.reading import InteractionReading
+from graphembed.options.training import Epochs, Settings
 from graphembed.readers.interactions import interaction_graph, read_interactions
 from graphembed.recipes.calibration import POPULARITY, calibrate, with_popularity
-from graphembed.recipes.run import Run, keywords_of
+from graphembed.recipes.growth import Updated, add_links, join_keys, paces_of
+from graphembed.recipes.run import Run
 from walks.graph import Graph
 from walks.random_walks import NeighbourSamples
 from walks.support.keys import Keys
+from walks.support.options import takes
 
-LOG_OPTIONS = keywords_of(read_interactions)
 # A centre meets this many of its items at a time, and its share of the turns is its number of items to this power.
 ITEMS_AT_ONCE, CENTRE_EXPONENT = 4, 0.6
 # The sampled softmax's rate is this over the square root of the epochs.
@@ -32,18 +35,18 @@ SPARSE_TEMPERATURE, USER_SHIFT, ITEM_SHIFT = 0.12, -0.25, 0.5
 TRIAL_EPOCHS = Epochs(2e6, 4, 25)  # of the trial of one temperature
 
 
-def embed_items(log: Any, *, attributes: Any = None, **options: Any) -> Recommender:
+@takes(ItemOptions)
+def embed_items(log: Any, options: ItemOptions) -> Recommender:
     """Users, items and attributes in one space, from a table, a users-by-items matrix or a bipartite graph.
 
-    The options are those of `read_interactions` (user, item, weight, ...) and `Settings` (dimensions, seed, ...).
     Unless `temperature` is given, short trials on a held-out part of the log choose it.
     """
-    with Run(options, ITEMS, [log, attributes], LOG_OPTIONS) as run:
-        return _embed(run, log, attributes)
+    with Run(options, InteractionReading, log) as run:
+        return _embed(run, log, options.attributes)
 
 
-def _embed(run: Run, log: Any, attributes: Any) -> Recommender:
-    interactions = read_interactions(log, **run.groups[0])
+def _embed(run: Run[ItemOptions], log: Any, attributes: Any) -> Recommender:
+    interactions = read_interactions(log, **run.reading)
     graph = interaction_graph(interactions, attributes)
     keys, links, settings = graph.keys, owned_items(graph), run.settings
     traits = "" if attributes is None else f"; {keys.is_kind('attribute').sum():,} attributes"
@@ -118,3 +121,17 @@ def _interest(links: sp.csr_array) -> np.ndarray | None:
     owners, logs = np.arange(links.shape[0]).repeat(np.diff(links.indptr)), np.log(links.data, dtype=float)
     typical = np.bincount(owners, logs)[owners] / np.diff(links.indptr)[owners]
     return (np.logaddexp(0, logs - typical) / np.log(2)).clip(1e-3).astype(np.float32)
+
+
+def update_items(run: Run[ItemOptions], old: Embedding, data: Any, freeze: bool) -> Updated:
+    """The users and attributes that gained items take turns."""
+    interactions = read_interactions(data, **run.reading)
+    run.console.say(f"Read {interactions.summary()}")
+    added = interaction_graph(interactions, run.options.attributes, known=old.keys.take(old.keys.is_kind("item")))
+    keys, rows = join_keys(run, old, added.keys, data)
+    links, shares = add_links(old, owned_items(added), rows, len(keys))
+    if not old.settings["weighted"] and interactions.strengths is None:
+        links.data[:] = 1  # as in one log, where repeats without strengths count once
+    paces = paces_of(old, np.sqrt(shares), freeze)
+    new = train_items(keys, links, run.settings, WarmStart(old, paces), shares > 0)
+    return with_popularity(new, old.settings["popularity"]), paces > 0

@@ -1,8 +1,8 @@
-"""What every recipe does before and after training."""
+"""What every recipe does before and after training, in a first run and in an update."""
 
-import inspect
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
+from contextlib import ExitStack
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -10,59 +10,69 @@ from graphembed.engine.cluster.connection import check_request, connected
 from graphembed.engine.loss import resolve_loss
 from graphembed.formats.output import check_output, keeps_model
 from graphembed.model.embedding import Model
-from graphembed.options.training import Settings, names_of, split_options
+from graphembed.options.training import RecipeOptions, Settings
+from graphembed.tables.frames import TYPED_SUFFIXES
+from graphembed.tables.streams import format_suffix, is_path
 from walks.graph import counted
+from walks.support.blas import one_blas_thread
 from walks.support.console import Console
 from walks.support.keys import Keys
+from walks.support.options import Options
+
+Given = TypeVar("Given", bound=RecipeOptions)
 
 
-def keywords_of(reader: Callable[..., Any], *but: str) -> list[str]:
-    parameters = inspect.signature(reader).parameters.values()
-    return [each.name for each in parameters if each.kind is each.KEYWORD_ONLY and each.name not in but]
+class Run(Generic[Given]):
+    """Checks the options and the output at once, before any input is read.
 
-
-class Run:
-    """Checks the options and the output at once. `groups` holds the options given for each group of names.
-
-    As a context manager it keeps one Ray connection for the whole recipe, made before the input is read.
+    `options` are the user's, `settings` the engine's part of them, and `reading` the keywords for the input's reader.
+    As a context manager it keeps one Ray connection for the whole recipe.
     """
 
-    def __init__(
-        self, options: Mapping[str, Any], defaults: Mapping[str, Any], inputs: list[Any], *groups: Iterable[str]
-    ) -> None:
-        self.given, saving, *self.groups = split_options(
-            options, names_of(Settings), ["output", "replace_spaces"], *groups
-        )
-        self.settings = Settings(**{**defaults, **self.given})
+    def __init__(self, options: Given, reading: type[Options], *inputs: Any) -> None:
+        self.options, self.settings, self.inputs = options, options.part(Settings), inputs
+        self.reading = {name: _reusable(value) for name, value in options.keywords(reading).items()}
         self.objective, self.terms = resolve_loss(self.settings)
         check_request(self.settings)
-        self.console = Console(self.settings.verbose)
-        self.output, self.replace_spaces = saving.get("output"), saving.get("replace_spaces")
-        if self.output is not None:
-            check_output(self.output, None, inputs, self.replace_spaces)
+        self.console = Console(options.verbose)
+        self.protect([*inputs, *options.files()])
 
-    def __enter__(self) -> "Run":
-        self._connection = connected(self.settings)
-        self._connection.__enter__()
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(connected(self.settings))
+            if self.settings.seed is not None:  # the order of BLAS's sums depends on its threads
+                stack.enter_context(one_blas_thread())
+            self._held = stack.pop_all()
         return self
 
     def __exit__(self, *error: Any) -> None:
-        self._connection.__exit__(*error)
+        self._held.__exit__(*error)
+
+    def protect(self, inputs: Iterable[Any]) -> None:
+        """Refuse an output that cannot be written, or that is one of these inputs."""
+        if self.options.output is not None:
+            check_output(self.options.output, None, inputs, self.options.replace_spaces)
 
     def check_keys(self, keys: Keys) -> None:
         """Refuse now an output format that could not hold the keys after training."""
-        if self.output is not None:
-            check_output(self.output, keys, (), self.replace_spaces)
+        if self.options.output is not None:
+            check_output(self.options.output, keys, (), self.options.replace_spaces)
 
     def finish(self, model: Model, **settings: Any) -> Model:
-        model.settings = model.settings | settings
+        """Record how the model was made, and write it."""
+        reading = {name: value for name, value in self.reading.items() if not callable(value)}
+        from_text = any(is_path(each) and format_suffix(each) not in TYPED_SUFFIXES for each in self.inputs)
+        model.settings = model.settings | {"typed_keys": not from_text} | settings | {"reading": reading}
         model.vectors[~model.trained] = 0  # type: ignore[operator]  # how vector files mark them
         if untrained := len(model) - int(np.count_nonzero(model.trained)):  # type: ignore[arg-type]
-            self.console.say(
-                f"{counted(untrained, 'key')} stood in no pair; those have zero vectors and appear in no ranking"
-            )
-        if self.output is not None:
-            model.save(self.output, self.replace_spaces)
-            note = "" if keeps_model(self.output) else " (vectors only: `update` and `recommend` need an .arrow file)"
-            self.console.say(f"Wrote {len(model):,} × {model.dimensions} to {self.output}{note}")  # noqa: RUF001
+            self.console.say(f"Left out of rankings for lack of edges or neighbours: {counted(untrained, 'key')}")
+        if (output := self.options.output) is not None:
+            model.save(output, self.options.replace_spaces)
+            note = "" if keeps_model(output) else " (vectors only: `update` and `recommend` need an .arrow file)"
+            self.console.say(f"Wrote {len(model):,} × {model.dimensions} to {output}{note}")  # noqa: RUF001
         return model
+
+
+def _reusable(value: Any) -> Any:
+    """A set or a generator as a list, which the reader can go through and the model can keep."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | dict) else value

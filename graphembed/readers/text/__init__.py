@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphembed.options.uses import MIN_COUNT
+from graphembed.options.reading import TextReading
 from graphembed.readers.text.phrases import JOINER, join_frequent, join_known
 from graphembed.readers.text.segmenters import Segmenter, find_segmenter, segmented, spacing_checked
 from graphembed.readers.text.sources import blocks_of
@@ -31,7 +31,7 @@ _WORDS_AT_ONCE = 1 << 14
 def read_text(
     data: Any,
     *,
-    min_count: int = MIN_COUNT,
+    min_count: int = TextReading.min_count,
     max_vocab: int | None = None,
     lowercase: bool = False,
     phrases: bool = False,

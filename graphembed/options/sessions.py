@@ -1,0 +1,38 @@
+"""The options of vectors from click sessions."""
+
+from typing import Any
+
+from graphembed.options.reading import Choice, SessionReading, column
+from graphembed.options.training import Epochs, RecipeOptions
+from walks.support.options import Options, option
+
+EPOCHS = Epochs(5e6, 10, 50)
+
+
+def _weight(of: str) -> Any:
+    return option(f"Of {of}; 0 turns it off.", default=1.0, within=(0, 1000))
+
+
+class SessionFiles(Options):
+    """What the first run and an update both take, beside the log."""
+
+    regions: Any = option(
+        "Listings with their regions, and any attributes or coordinates.", metavar="FILE", names_file=True
+    )
+    region: Choice = column("regions")
+
+
+class TermWeights(Options):
+    heading = "Bookings, regions and impressions"
+    oversample: int = option("A booked session counts this many times.", default=5, within=(1, 100))
+    booked_weight: float = _weight("the pull to the booked listing")
+    region_weight: float = _weight("the push from others in the region")
+    impression_weight: float = _weight("the push from what was skipped")
+
+
+class SessionOptions(SessionFiles, SessionReading, TermWeights, RecipeOptions):
+    common = ("output", "regions", "dimensions", "seed")
+    dimensions: int = 32
+    window_size: int = 5
+    sample: float | None = option(default=0, shown=0)
+    epochs: int | None = option(shown=EPOCHS)

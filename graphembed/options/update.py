@@ -1,0 +1,18 @@
+"""The options of an update. One that is None stays as it was when the model was trained."""
+
+from graphembed.options.items import ItemFiles
+from graphembed.options.reading import GraphReading, InteractionReading, SessionReading, TextReading
+from graphembed.options.sessions import SessionFiles
+from graphembed.options.training import RecipeOptions
+from walks.support.options import option
+
+# These shape the space, so an update cannot change them.
+FIXED = ("dimensions", "loss", "temperature", "cbow", "noise_exponent", "directed")
+
+
+class UpdateOptions(
+    ItemFiles, SessionFiles, GraphReading, InteractionReading, SessionReading, TextReading, RecipeOptions, unset=True
+):
+    common = ("output", "freeze", "epochs", "seed")
+    hidden = FIXED
+    freeze: bool = option("Keep every old vector exactly as it is.", default=False)

@@ -1,0 +1,15 @@
+"""The options of word vectors."""
+
+from graphembed.options.reading import TextReading
+from graphembed.options.training import Epochs, RecipeOptions
+from walks.support.options import option
+
+EPOCHS = Epochs(1.2e8, 3, 20)
+
+
+class WordOptions(TextReading, RecipeOptions):
+    common = ("output", "lowercase", "min_count", "phrases", "dimensions", "seed")
+    window_size: int = 7
+    rate_exponent: float = 0.5
+    epochs: int | None = option(shown=EPOCHS)
+    cbow: bool = option(default=False, flags=None)
