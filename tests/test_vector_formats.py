@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from graphembed.formats import vectors
-from graphembed.formats.output import check_output, check_path, replacing
+from graphembed.formats.output import check_output, check_path
+from graphembed.formats.replacing import replacing
 from graphembed.model.embedding import Embedding
 from graphembed.model.loading import load
 from graphembed.tables import streams
@@ -131,7 +132,7 @@ def test_what_is_written(tmp_path):
 
 def test_spaces_are_replaced_only_when_asked(tmp_path):
     path = tmp_path / "a.emb"
-    with pytest.raises(InputError, match=r"'New York'.*--replace-spaces"):
+    with pytest.raises(InputError, match=r"'New York'.*replace_spaces="):
         check_output(path, Keys(["a", "New York"]))
     Embedding(["New York", (0, 1)], np.eye(2)).save(path, replace_spaces="_")
     assert list(load(path)) == ["New_York", "(0,_1)"]

@@ -22,6 +22,10 @@ def call(function: Callable[..., Any], *data: Any, **options: Any) -> Any:
         return function(*data, **given(options))
 
 
+def one_or_list(paths: tuple[str, ...]) -> str | list[Path]:
+    return paths[0] if len(paths) == 1 else list(map(Path, paths))
+
+
 def pecanpy_option(name: str, default: Any, reason: str) -> Decorator:
     """A flag that is accepted only with PecanPy's default."""
 
@@ -33,21 +37,21 @@ def pecanpy_option(name: str, default: Any, reason: str) -> Decorator:
 
 
 @command(example="nodes datasets/friends.csv -o friends.arrow")
-@click.argument("edges", required=False)
+@click.argument("edges", nargs=-1)
 @flags_of(NodeOptions)
-@click.option("--input", "other_edges", hidden=True)
+@click.option("--input", "other_edges", multiple=True, hidden=True)
 @click.option("--mode", hidden=True, expose_value=False)
 @pecanpy_option("--task", "pecanpy", "nothing needs converting, so leave it out and give the edges themselves")
 @pecanpy_option("--gamma", 0.0, "--extend always compares a weight with its node's mean, as gamma 0 does")
-@click.option("--verbose", "_verbose", is_flag=True, hidden=True, expose_value=False)
-def nodes(edges: str | None, other_edges: str | None, **options: Any) -> None:
+@click.option("--verbose", "--implicit_ids", "_ignored", is_flag=True, hidden=True, expose_value=False)
+def nodes(edges: tuple[str, ...], other_edges: tuple[str, ...], **options: Any) -> None:
     """Learn a vector for each node of a graph.
 
-    node2vec's and PecanPy's spellings also work: --input, --iter, --random_state, --verbose and --mode.
+    EDGES is a table with two nodes in each row, or a graph file. Several tables are joined into one graph.
     """
-    if (edges is None) == (other_edges is None):
-        raise click.UsageError("Name one file of edges.")
-    call(graphembed.embed_nodes, edges or other_edges, **options)
+    if bool(edges) == bool(other_edges):
+        raise click.UsageError("Name the file of edges, either as an argument or with --input.")
+    call(graphembed.embed_nodes, one_or_list(edges or other_edges), **options)
 
 
 @command(example="words datasets/sentences.txt --lowercase -o words.arrow")
@@ -76,14 +80,14 @@ def sessions(log: str, **options: Any) -> None:
 
 @command(example="update friends.arrow more.csv -o more.arrow")
 @click.argument("model")
-@click.argument("new_data")
+@click.argument("new_data", nargs=-1)
 @flags_of(UpdateOptions)
-def update(model: str, new_data: str, **options: Any) -> None:
+def update(model: str, new_data: tuple[str, ...], **options: Any) -> None:
     """Add new edges, interactions, sentences or sessions to a model.
 
     The data is read and trained on as the model's first data was, but for the options that you give.
     """
-    call(graphembed.update, model, new_data, **options)
+    call(graphembed.update, model, one_or_list(new_data) if new_data else None, **options)
 
 
 @command(example="walks datasets/friends.csv -o walks.txt --q 2")

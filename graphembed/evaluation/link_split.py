@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from scipy.sparse import csgraph
 
 from graphembed.evaluation.common import generator, pair_codes, pair_rows, places_in
-from graphembed.formats.output import replacing
+from graphembed.formats.replacing import replacing
 from graphembed.options.evaluation import (
     LinkSplitting,
 )

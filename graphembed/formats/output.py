@@ -1,17 +1,16 @@
-"""Checking an output before the work, and writing it so that a failure leaves the old one whole."""
+"""Checking an output before the work, and writing a model in the format that its suffix names."""
 
 import os
 import re
-import shutil
-import stat
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import pyarrow.compute as pc
 
 from graphembed.formats.model_file import Contents, write_model
+from graphembed.formats.replacing import is_stream, open_descriptor, replacing
 from graphembed.formats.suffixes import FORMATS, MODEL, PROJECTOR, Format
 from graphembed.formats.vector_tables import PROJECTOR_FILES, write_projector
 from graphembed.formats.vectors import distinct_names
@@ -24,13 +23,14 @@ from walks.support.keys import Keys
 def check_path(path: Source, inputs: Iterable[Any] = ()) -> None:
     """Refuse a file that cannot be written, or that is among the inputs. Inputs that are not paths are ignored."""
     target = Path(os.path.realpath(path))
-    if _is_stream(path):
+    if is_stream(path):
         return
     if target.is_dir():
         raise InputError(f"cannot write {path}: it is a folder; name a file in it")
     if not target.parent.is_dir():
         raise InputError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
-    if not os.access(target.parent, os.W_OK | os.X_OK) or (target.exists() and not os.access(target, os.W_OK)):
+    may_replace = open_descriptor(path) is not None or os.access(target.parent, os.W_OK | os.X_OK)
+    if not may_replace or (target.exists() and not os.access(target, os.W_OK)):
         raise InputError(f"cannot write {path}: permission denied")
     for source in filter(is_path, inputs if target.exists() else ()):
         if _holds(source, target):
@@ -46,30 +46,6 @@ def check_output(
 
 def keeps_model(path: Source) -> bool:
     return _format_of(path) is MODEL
-
-
-@contextmanager
-def replacing(path: Source) -> Iterator[Path]:
-    """A temporary file that takes the path's place if the block ends well. A pipe or a device is written directly."""
-    if _is_stream(path):
-        yield Path(path)
-        return
-    target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.stem[:40]}-{os.urandom(6).hex()}{target.suffix}")
-    try:
-        temporary.touch(exist_ok=False)
-        if target.exists():
-            shutil.copymode(target, temporary)
-        yield temporary
-        with temporary.open("r+b") as file:
-            os.fsync(file.fileno())
-        temporary.replace(target)
-    except OSError as error:
-        if error.errno and str(error.filename or temporary) == str(temporary):
-            raise OSError(error.errno, os.strerror(error.errno), os.fspath(path)) from None
-        raise
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def write_output(path: Source, model: Contents, replace_spaces: str | None = None) -> None:
@@ -99,7 +75,7 @@ def _checked(path: Source, keys: Keys | None, inputs: list[Any], replace_spaces:
     for file in [Path(path, name) for name in PROJECTOR_FILES] if in_folder else [path]:
         check_path(file, inputs)
     if replace_spaces is not None and re.search(SPACE, replace_spaces):
-        raise InputError(f"--replace-spaces needs text without white space, such as _, not {replace_spaces!r}")
+        raise InputError(f"replace_spaces must be text without white space, such as _, not {replace_spaces!r}")
     if keys is None:
         return form, keys
     if form is not MODEL and isinstance(keys.values, list):
@@ -108,14 +84,9 @@ def _checked(path: Source, keys: Keys | None, inputs: list[Any], replace_spaces:
         texts = pc.replace_substring_regex(keys.to_arrow(), SPACE, replace_spaces.replace("\\", r"\\"))
         if not texts.equals(keys.to_arrow()):
             keys = Keys(texts, keys.kinds, keys.kind_names)
-            distinct_names(keys, "give --replace-spaces another character")
+            distinct_names(keys, "give replace_spaces= another character")
     form.check_keys(keys)
     return form, keys
-
-
-def _is_stream(path: Source) -> bool:
-    mode = Path(path).stat().st_mode if Path(path).exists() else 0
-    return stat.S_ISFIFO(mode) or stat.S_ISCHR(mode)
 
 
 def _holds(source: Source, target: Path) -> bool:

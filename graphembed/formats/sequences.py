@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphembed.formats.output import replacing
+from graphembed.formats.replacing import replacing
 from graphembed.formats.vectors import distinct_names, joined_text, refuse_keys
 from graphembed.formats.word2vec import SPACE
 from graphembed.tables.streams import Source
@@ -24,8 +24,8 @@ def write_sequences(
     names = corpus.keys.names()
     if replace_spaces is not None:
         names = pc.replace_substring_regex(names, SPACE, replace_spaces.replace("\\", r"\\"))
-    refuse_keys(names, f"^$|{SPACE}", "would not stay one word on a line; pass --replace-spaces _")
-    names = distinct_names(Keys(names), "rename one of them, or give --replace-spaces another character")
+    refuse_keys(names, f"^$|{SPACE}", "would not stay one word on a line; pass replace_spaces='_'")
+    names = distinct_names(Keys(names), "rename one of them, or give replace_spaces= another character")
 
     def lines(start: int) -> pa.Buffer:
         chunk = corpus.take(corpus.shuffled(start, min(start + PARTS_AT_ONCE, corpus.parts)))

@@ -1,5 +1,6 @@
 """Vectors as tables with the columns key, kind, v0, v1, ..., as NumPy archives, and for TensorBoard's projector."""
 
+import io
 import zipfile
 import zlib
 from pathlib import Path
@@ -13,6 +14,7 @@ import pyarrow.compute as pc
 from graphembed.formats.vectors import (
     USE_MODEL_FILE,
     Fields,
+    byte_order_mark,
     column_names,
     damage_reported,
     escape_formulas,
@@ -26,7 +28,7 @@ from graphembed.formats.vectors import (
     write_lines,
 )
 from graphembed.tables.limits import MAX_LINE_LENGTH
-from graphembed.tables.streams import Source, input_name, line_blocks, open_input
+from graphembed.tables.streams import Source, codec, input_name, line_blocks, open_input
 from walks.support.buffers import as_arrow, as_numpy, text_array, text_bytes
 from walks.support.errors import InputError
 from walks.support.key_values import TEXT
@@ -39,25 +41,29 @@ MAX_PADDED_KEY_BYTES = 2**31
 PROJECTOR_FILES = ("vectors.tsv", "metadata.tsv", "projector_config.pbtxt")
 
 
-def write_delimited(path: Path, keys: Keys, vectors: np.ndarray, separator: str) -> None:
+def write_vector_table(path: Path, keys: Keys, vectors: np.ndarray, separator: str) -> None:
     texts = [keys.to_arrow(), keys.kind_texts()]
     cells = [quoted(escape_formulas(text) if separator == "," else text, separator) for text in texts]
     with path.open("wb") as file:
+        file.write(byte_order_mark(*texts) if separator == "," else b"")
         file.write(f"{separator.join(['key', 'kind', *column_names(vectors.shape[1])])}\n".encode())
         write_lines(file, joined_text(separator, *cells), vectors, separator)
 
 
-def read_delimited(path: Source, separator: str) -> Fields:
+def read_vector_table(path: Source, encoding: str | None, separator: str) -> Fields:
     from pyarrow import csv
 
     name = input_name(path)
     with open_input(path) as stream, damage_reported(name):
-        header = stream.readline(MAX_LINE_LENGTH).decode("utf-8-sig").rstrip("\r\n")
+        lines: IO[bytes] = stream
+        if encoding:
+            lines = io.BufferedReader(pa.transcoding_input_stream(pa.PythonFile(stream, "r"), codec(encoding), "utf-8"))
+        header = lines.readline(MAX_LINE_LENGTH).decode("utf-8-sig").rstrip("\r\n")
         names = [cell.strip('"') for cell in header.split(separator)]
         first = _first_number(name, names)
         types = {column: TEXT if at < first else pa.float32() for at, column in enumerate(names)}
         table = csv.read_csv(
-            stream,
+            lines,
             csv.ReadOptions(column_names=names, block_size=MAX_LINE_LENGTH),
             csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             csv.ConvertOptions(column_types=types, null_values=[]),

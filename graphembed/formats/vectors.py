@@ -1,5 +1,6 @@
 """What the vector formats share: rules for keys, numbers as text, and the checks on what was read."""
 
+import codecs
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphembed.tables.streams import not_text
 from walks.support.buffers import as_arrow, as_numpy, text_array, text_bytes
 from walks.support.errors import InputError
 from walks.support.key_values import positions, where
@@ -18,6 +20,9 @@ from walks.support.threads import streamed_map
 Fields = dict[str, Any]  # the arguments of Embedding
 BLOCK_NUMBERS = 2**17
 USE_MODEL_FILE = "an .arrow file keeps every key"
+FORMULA = r"(['\s]*[-=+@\t\r])"
+# Where the decimal mark is a comma, a spreadsheet parts cells at semicolons and misses our quotes.
+OTHER_CELL_START, INNER_FORMULA = r"([;\t\r\n])", r"(['\" ]*[-=+@])"
 
 
 def column_names(dimensions: int) -> list[str]:
@@ -50,19 +55,25 @@ def write_lines(file: IO[bytes], starts: pa.Array | None, vectors: np.ndarray, s
 
 def quoted(texts: pa.Array, separator: str) -> pa.Array:
     """Cells of a delimited file, in quotes where they need them."""
-    needed = pc.match_substring_regex(texts, f'["\r\n{separator}]')
+    needed = pc.match_substring_regex(texts, f'["\r\n{separator}]|^\ufeff')  # or it is taken for a byte-order mark
     return pc.if_else(needed, joined_text("", '"', pc.replace_substring(texts, '"', '""'), '"'), texts)
 
 
 def escape_formulas(texts: pa.Array) -> pa.Array:
     """Put an apostrophe before what a spreadsheet would run. A negative whole number stays as it is."""
-    risky = pc.match_substring_regex(texts, r"^['\s]*[-=+@\t\r]")
-    risky = pc.and_not(risky, pc.match_substring_regex(texts, r"^-\d+$"))
+    texts = pc.replace_substring_regex(texts, f"{OTHER_CELL_START}{INNER_FORMULA}", r"\1'\2")
+    risky = pc.and_not(pc.match_substring_regex(texts, f"^{FORMULA}"), pc.match_substring_regex(texts, r"^-\d+$"))
     return pc.if_else(risky, joined_text("", "'", texts), texts)
 
 
 def unescape_formulas(texts: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(texts, r"^'(['\s]*[-=+@\t\r])", r"\1")
+    texts = pc.replace_substring_regex(texts, f"^'{FORMULA}", r"\1")
+    return pc.replace_substring_regex(texts, f"{OTHER_CELL_START}'{INNER_FORMULA}", r"\1\2")
+
+
+def byte_order_mark(*texts: pa.Array) -> bytes:
+    """What a .csv file of these texts starts with. Without the mark, Excel misreads all but ASCII."""
+    return b"" if all(pc.all(pc.string_is_ascii(each), min_count=0).as_py() for each in texts) else codecs.BOM_UTF8
 
 
 def refuse_keys(texts: pa.Array, pattern: str, complaint: str) -> None:
@@ -116,4 +127,6 @@ def damage_reported(name: str, *errors: type[BaseException]) -> Iterator[None]:
     except (pa.ArrowException, OSError, ValueError, *errors) as error:
         if getattr(error, "errno", None) not in (None, errno.EINVAL):  # the system's failure, not the file's
             raise
+        if isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+            raise InputError(f"{name} is damaged, or {not_text(None)}") from None
         raise InputError(f"{name} is cut off or damaged: {' '.join(str(error).split()):.200}") from None

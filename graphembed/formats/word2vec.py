@@ -32,7 +32,7 @@ FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 
 def check_keys(keys: Keys) -> None:
     names = keys.names()
-    way_out = "pass --replace-spaces _ or write an .arrow file"
+    way_out = "pass replace_spaces='_' or write an .arrow file"
     refuse_keys(names, SPACE, f"has white space, which word2vec files cannot hold; {way_out}")
     refuse_keys(names, r"^$|\x00", f"cannot stand in a word2vec file; {USE_MODEL_FILE}")
 
@@ -148,6 +148,3 @@ def _floats(cells: pa.Array) -> np.ndarray | None:
         return as_numpy(cells.cast(pa.float32()))
     except pa.ArrowInvalid:
         return None
-
-
-read_text, read_binary = read_word2vec_text, read_word2vec_binary

@@ -12,12 +12,13 @@ from graphembed.tables.streams import Source, format_suffix
 CLASSES = {"items": Recommender, "sessions": Listings}
 
 
-def load(path: Source) -> Any:
+def load(path: Source, *, encoding: str | None = None) -> Any:
     """The `Embedding` in a file, or the `Recommender` or `Listings` that was saved. No code in the file is run.
 
     The suffix names the format, under any compression. A file with another suffix is word2vec or GloVe text.
+    `encoding` is that of the keys in another tool's file, if it is not UTF-8.
     """
-    fields = FORMATS.get(format_suffix(path), WORD2VEC_TEXT).read(path)
+    fields = FORMATS.get(format_suffix(path), WORD2VEC_TEXT).read(path, encoding)
     settings = fields.get("settings", {})
     if "text" in settings:  # format 1 kept only how text was read
         settings["reading"] = settings.pop("text")

@@ -1,6 +1,7 @@
 """What every recipe does before and after training, in a first run and in an update."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any, Generic, Self, TypeVar
 
@@ -30,12 +31,13 @@ class Run(Generic[Given]):
     """
 
     def __init__(self, options: Given, reading: type[Options], *inputs: Any) -> None:
-        self.options, self.settings, self.inputs = options, options.part(Settings), inputs
+        self.options, self.settings = options, options.part(Settings)
+        self.inputs = [each for data in inputs for each in files_of(data)]
         self.reading = {name: _reusable(value) for name, value in options.keywords(reading).items()}
         self.objective, self.terms = resolve_loss(self.settings)
         check_request(self.settings)
         self.console = Console(options.verbose)
-        self.protect([*inputs, *options.files()])
+        self.protect([*self.inputs, *options.files()])
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -71,6 +73,15 @@ class Run(Generic[Given]):
             note = "" if keeps_model(output) else " (vectors only: `update` and `recommend` need an .arrow file)"
             self.console.say(f"Wrote {len(model):,} × {model.dimensions} to {output}{note}")  # noqa: RUF001
         return model
+
+
+def files_of(data: Any) -> list[Any]:
+    """The input itself, or the files that it lists. A list that does not start with a file holds rows or sentences."""
+    if isinstance(data, Mapping):
+        return list(filter(is_path, data.values()))
+    if not isinstance(data, list | tuple):
+        return [data]
+    return list(data) if data and is_path(data[0]) and os.path.exists(data[0]) else []  # noqa: PTH110 (Path raises on a long name)
 
 
 def _reusable(value: Any) -> Any:

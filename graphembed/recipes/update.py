@@ -11,7 +11,7 @@ from graphembed.options.items import ItemOptions
 from graphembed.options.nodes import NodeOptions
 from graphembed.options.reading import GraphReading, InteractionReading, Remembered, SessionReading, TextReading
 from graphembed.options.sessions import SessionOptions
-from graphembed.options.training import RecipeOptions
+from graphembed.options.training import RecipeOptions, Settings
 from graphembed.options.update import FIXED, UpdateOptions
 from graphembed.options.words import WordOptions
 from graphembed.recipes.growth import Updated
@@ -59,6 +59,8 @@ def update(model: Any, data: Any, options: UpdateOptions) -> Any:
         raise InputError(f"an update keeps the model's {fixed[0]}; to change it, train anew")
     if stray := sorted(given.keys() - set(recipe.options.names())):
         raise InputError(f"{stray[0]}= does not apply to a model of {name}")
+    if data is None and (name != "items" or all(file is None for file in options.files())):
+        raise InputError("give the new data to learn from")
     run = Run(recipe.options.of(_remembered(old, recipe, given) | given), recipe.reading, data)
     run.protect([model])
     with run:
@@ -70,7 +72,9 @@ def update(model: Any, data: Any, options: UpdateOptions) -> Any:
     run.console.say(
         f"{counted(len(new) - len(old), 'new key')}; {len(kept):,} of {len(old):,} old vectors are unchanged"
     )
-    return run.finish(new, **old.settings)
+    # The next update starts from the first run's training options, and from whatever this one has chosen anew.
+    renewed = new.settings.keys() - set(Settings.names())
+    return run.finish(new, **{name: value for name, value in old.settings.items() if name not in renewed})
 
 
 def _remembered(old: Embedding, recipe: Recipe, given: dict[str, Any]) -> dict[str, Any]:
