@@ -8,7 +8,7 @@ from numba import njit
 
 import graphembed as ge
 from graphembed.engine.job import Job
-from graphembed.engine.kernel.gather import meet_windows
+from graphembed.engine.kernel.gather import gather_windows
 from graphembed.engine.kernel.simd import LANES, full, keep_rolled, load, total
 from graphembed.engine.kernel.state import Slots
 from graphembed.engine.kernel.tiles import TILE
@@ -43,7 +43,7 @@ def row(bench, peak, name, schedule):
         for turn in schedule.turns_of(number):
             for shard in range(job.shards):
                 seconds += timed(run_block, job, tables, number, plan, job.rate(number), turn, shard)
-                met += rows_met(slots, plan, shard, schedule.partner(shard, turn), job.rule.met)
+                met += rows_met(slots, plan, shard, schedule.partner(shard, turn), job.loss.sampled)
         runs.append((planning, seconds, met, len(plan.centres.rows) / TILE * schedule.turns))
     planning, seconds, met, visits = np.median(runs, axis=0)
     nanoseconds = (f"{each / job.tokens * job.chunks * 1e9:.0f}" for each in (planning, seconds))
@@ -61,7 +61,7 @@ def timed(function, *arguments):
 def rows_met(slots, plan, shard, context_shard, negatives):
     met, cursor = 0, plan.contexts.starts[context_shard]
     for tile in range(plan.centres.starts[shard] // TILE, plan.centres.starts[shard + 1] // TILE):
-        contexts, cursor = meet_windows(slots, plan.centres, tile, plan.contexts, context_shard, cursor, 1.0)
+        contexts, cursor = gather_windows(slots, plan.centres, tile, plan.contexts, context_shard, cursor, 1.0)
         met += contexts + negatives
     return met
 

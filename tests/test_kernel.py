@@ -36,7 +36,7 @@ def random_job(sequences, shards=1, weights=None, turns=None, **options):
     tables, rng, width = first_tables(job, np.arange(ROWS), None), np.random.default_rng(0), options["dimensions"]
     for table in (tables.inputs, tables.contexts):
         table[:, :width] = rng.normal(0.1, 1, (ROWS, width)) / width**0.25 / 2
-        if job.rule.temperature:
+        if job.loss.temperature:
             table /= np.linalg.norm(table, axis=1, keepdims=True)
     tables.biases[:] = rng.normal(size=len(tables.biases))
     return job, tables
@@ -99,7 +99,7 @@ def test_one_step_is_the_gradient_by_finite_differences(case, dimensions):
     job, tables = random_job([SEQUENCE], loss=loss, dimensions=dimensions, window_size=1, learning_rate=rate)
     plan = job.plan(0)
     if case != "softmax":
-        job.rule = job.rule._replace(met=len(NOISE), faint=0.0)
+        job.loss = job.loss._replace(sampled=len(NOISE), small_gradient=0.0)
         plan = plan._replace(noise=Lists(np.array([0, 4]), np.array(NOISE, np.int32), plan.noise.values))
     if case == "group":  # 0 has one context and 1 has two; each meets the draws of the other, and 3 is alone
         zeros, ones = np.bincount(plan.spans.rows, minlength=2)
@@ -113,14 +113,14 @@ def test_one_step_is_the_gradient_by_finite_differences(case, dimensions):
     before = parameters(tables)
     gradient = np.array([(value(before + step) - value(before - step)) / 2e-6 for step in 1e-6 * np.eye(len(before))])
     losses = run_block(job, tables, 0, plan, job.rate(0), 0, 0)
-    step = (parameters(tables) - before) / rate / (job.rule.temperature or 1)
+    step = (parameters(tables) - before) / rate / (job.loss.temperature or 1)
     assert step == pytest.approx(-gradient, abs=0.01, rel=0.01)
     assert losses[:, 0].sum() == pytest.approx(value(before), rel=1e-4)
 
 
 def test_cbow_gives_each_member_the_whole_step_of_its_mean():
     job, tables = random_job([SEQUENCE], cbow=True, negative=K, dimensions=20, window_size=1, learning_rate=1e-3)
-    job.rule = job.rule._replace(met=len(NOISE))
+    job.loss = job.loss._replace(sampled=len(NOISE))
     plan = job.plan(0)
     plan = plan._replace(noise=Lists(np.array([0, 4]), np.array(NOISE, np.int32), plan.noise.values))
     x, y = tables.inputs.astype(float), tables.contexts.astype(float)
@@ -198,11 +198,11 @@ def test_a_sequences_weight_is_as_good_as_repeating_it():
     assert np.linalg.norm(weighted - repeated) < 0.04 * np.linalg.norm(repeated)
 
 
-def test_thinning_faint_gradients_keeps_their_sum():
+def test_sampling_small_gradients_keeps_their_sum():
     sequences = list(np.random.default_rng(0).integers(4, size=(3000, 6)) + np.arange(3000)[:, None] % 5)
     job, tables = random_job(sequences, loss="sampled-softmax", dimensions=16, learning_rate=1e-5, window_size=1)
     thinned = mean_step(job, tables)
-    job.rule = job.rule._replace(faint=0.0)
+    job.loss = job.loss._replace(small_gradient=0.0)
     whole = mean_step(job, tables)
     assert 0 < np.linalg.norm(thinned - whole) < 0.05 * np.linalg.norm(whole)
 
@@ -223,7 +223,7 @@ def test_a_block_touches_only_its_own_shards():
     "prelude, environment",
     [
         ("", {"NUMBA_BOUNDSCHECK": "1"}),
-        ("from graphembed.engine import simd; simd.LANES = 16", {"NUMBA_CPU_NAME": "generic"}),
+        ("from graphembed.engine.kernel import simd; simd.LANES = 16", {"NUMBA_CPU_NAME": "generic"}),
     ],
     ids=["bounds checks", "AVX-512's lanes on a plain CPU"],
 )

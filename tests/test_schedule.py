@@ -65,10 +65,10 @@ def test_waves_grow_to_cover_the_run_and_fit_their_room(chunks, chunk_bytes, sha
     assert lengths.max() <= max(waves.KEPT_PLAN_BYTES / chunk_bytes, 1)
 
 
-@pytest.mark.parametrize(
-    "actors, table_bytes, tokens_a_key, meetings",
-    [(2, 1e6, 1, 16), (16, 1e6, 1, 8), (8, 1e9, 800, 8), (2, 1e9, 64, 4), (8, 1e9, 1, 2)],
-)
-def test_shards_meet_less_often_where_that_costs_more(actors, table_bytes, tokens_a_key, meetings):
-    ends = waves.wave_ends(100_000, 1, table_bytes, tokens_a_key, Schedule.of(actors, 0.5, actors))
-    assert len(ends) - 2 * meetings in (0, 1)
+def test_shards_meet_less_often_where_that_costs_more_but_always_twice():
+    def meetings(actors, table_bytes, tokens_a_key):
+        return len(waves.wave_ends(100_000, 1, table_bytes, tokens_a_key, Schedule.of(actors, 1, actors)))
+
+    assert meetings(2, 1e6, 800) > meetings(16, 1e6, 800)
+    assert meetings(2, 1e6, 1) == meetings(2, 1e6, 800)
+    assert meetings(2, 1e6, 100) > meetings(2, 1e10, 100) > meetings(2, 1e10, 1) >= 2

@@ -15,7 +15,7 @@ import numpy as np
 from graphembed.engine.job import Job
 from graphembed.engine.kernel.state import Tables
 from graphembed.engine.progress import Progress
-from graphembed.engine.tables import as_model, recorded_settings
+from graphembed.engine.tables import model_of, recorded_settings
 from graphembed.formats.checksums import checksum
 from graphembed.formats.output import check_output
 from graphembed.model.embedding import Embedding
@@ -38,7 +38,7 @@ class Checkpoints:
         self.path = None if job.settings.checkpoint is None else Path(job.settings.checkpoint, FILE_NAME)
         if self.path:
             if self.path.parent.is_file():
-                raise InputError(f"checkpoint takes a folder, and {self.path.parent} is a file")
+                raise InputError(f"checkpoint= takes a folder, and {self.path.parent} is a file")
             self.path.parent.mkdir(parents=True, exist_ok=True)
             check_output(self.path, job.corpus.keys)
             for leftover in self.path.parent.glob(f".{self.path.stem}-????????????{self.path.suffix}"):
@@ -90,7 +90,7 @@ class Checkpoints:
         began = time.monotonic()
         if not self.path or not (self.stopping or began >= self.due or progress.done == progress.chunks):
             return
-        model = as_model(self.job, state := tables())
+        model = model_of(self.job, state := tables())
         model.vectors = model.input_vectors  # type: ignore[assignment]
         if len(state.biases):
             model.columns["score_offset"] = state.biases  # the published bias would round

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphembed.engine.kernel.block import NOISE_RING
+from graphembed.engine.kernel.modes import Mode
 from graphembed.engine.kernel.plan import (
     FIELDS,
     Lists,
@@ -19,29 +20,27 @@ from graphembed.engine.kernel.plan import (
     tile_centres,
 )
 from graphembed.engine.kernel.spans import pack_spans
-from graphembed.engine.kernel.state import Rule
+from graphembed.engine.kernel.state import KernelLoss
 from graphembed.engine.kernel.tiles import TILE
 from graphembed.engine.loss import resolve_loss
-from graphembed.engine.objectives import MAX_SOFTMAX_ROWS, Softmax
+from graphembed.engine.row_statistics import Noise, Subsampling, deal_shards, default_sample, rate_scales
 from graphembed.engine.schedule import Schedule
 from graphembed.options.training import Settings
 from walks.corpus import Chunk, Corpus
-from walks.randomness import alias_table, derive_seed
+from walks.randomness import derive_seed
 from walks.support.errors import InputError
 
-DEFAULT_SAMPLE = 1e-3
-LARGEST_SCALE = 4.0
 # A run has at least this many chunks, so that the rate falls smoothly and blocks take turns often.
 FEWEST_CHUNKS = 64
 LARGEST_CHUNK_TOKENS = 250_000
 # Multiply-adds in one chunk's scores: about a tenth of a second of training, which keeps Ctrl-C prompt.
 LARGEST_CHUNK_WORK = 1e9
-# Tiles that meet each draw of noise.
+# Tiles that use each draw of noise.
 NOISE_REUSE = 2
 SOFTMAX_NOISE_REUSE = 4
-# CBOW has one context, but shares its negatives in a tile: it meets as many as a centre with this many.
+# CBOW has one context, but shares its negatives in a tile: it samples as many as a centre with this many.
 CBOW_CONTEXTS = 3
-FAINT_GRADIENT = 0.3
+SMALL_GRADIENT = 0.3
 
 
 @dataclass(frozen=True)
@@ -65,65 +64,60 @@ class Job:
         start: WarmStart | None = None,
     ) -> None:
         self.corpus, self.settings, self.schedule, self.seed = corpus, settings, schedule, seed
-        self.shards = schedule.shards
-        self.start, self.frequencies, self.paired = start, counts.copy(), np.zeros(len(counts), bool)
-        frequencies = self.frequencies
-        if start:
-            frequencies[: len(start.model)] += start.model.counts
-            self.paired[: len(start.model)] = start.model.trained
-        self.objective, self.terms = objective, terms = resolve_loss(settings)
-        self.exact = isinstance(objective, Softmax)
-        if self.exact and len(counts) > MAX_SOFTMAX_ROWS:
-            raise InputError(f"the full softmax takes at most {MAX_SOFTMAX_ROWS:,} keys, not {len(counts):,}: try nce")
+        self.shards, self.start = schedule.shards, start
+        self.objective, self.terms = resolve_loss(settings)
+        self.learning_rate = settings.learning_rate or self.objective.learning_rate
         if settings.cbow and corpus.stars:
-            raise InputError("CBOW needs sequences with windows, not a centre and its neighbours")
-        self.bound_terms = [term.bind(corpus, frequencies) for term in terms]
-        self.learning_rate = settings.learning_rate or objective.learning_rate
-
-        present = frequencies > 0
-        shares = frequencies / frequencies.sum()
-        # By default only rows well above the mean frequency are thinned, so that a small corpus is not thrown away.
-        self.sample = max(DEFAULT_SAMPLE, 1 / present.sum()) if settings.sample is None else settings.sample
-        rarity = (self.sample if self.sample and not corpus.stars else 1) / np.where(present, shares, 1)
-        keep = np.minimum(1, np.sqrt(rarity) + rarity)
-        self.keep = (keep * 0xFFFFFFFF).astype(np.uint32)
-        seen = shares * keep / (shares @ keep)
-        self.scales = _row_scales(seen, settings.rate_exponent)
-        if start:
-            self.scales *= start.pace
-        self.shard_of = _deal(seen, self.shards)
-        if start:
-            # Old rows keep their shares of the noise. A new row's must match its share of these pairs, not of all time.
-            known = np.flatnonzero(start.model.trained & (start.model.counts > 0))
-            frequencies = counts.copy()
-            frequencies[known] = self.frequencies[known] * (counts.sum() / self.frequencies.sum())
-        self.noise_shares = np.where(present, frequencies, 1) ** objective.exponent * (
-            present & corpus.can_be_context()
-        )
-        self.noise_shares /= self.noise_shares.sum()
-        self.aliases = alias_table(self.noise_shares.astype(np.float32), np.array([0, len(counts)]))
+            raise InputError("cbow=True needs sequences with windows, not a centre and its neighbours")
+        self._measure_rows(counts)
+        self.bound_terms = [term.bind(corpus, self.frequencies) for term in self.terms]
 
         length = counts.sum() / corpus.parts
         self.window = math.ceil(length) if corpus.stars else settings.window_size
         contexts = CBOW_CONTEXTS if settings.cbow else length - 1 if corpus.stars else min(self.window + 1, length)
-        met = len(counts) if self.exact else objective.met(contexts * schedule.pair_share)
-        temperature = getattr(objective, "temperature", 0.0)
-        self.rule = Rule(
+        negatives = self.objective.sampled_negatives(contexts * schedule.pair_share, len(counts))
+        self.loss = self._kernel_loss(negatives)
+
+        self.tokens = counts.sum() * settings.epochs
+        self.chunks_in_epoch = min(corpus.parts, math.ceil(counts.sum() / self._chunk_tokens(negatives, length)))
+        self.chunks = self.chunks_in_epoch * settings.epochs
+
+    def _measure_rows(self, counts: np.ndarray) -> None:
+        settings, start = self.settings, self.start
+        self.frequencies, self.paired = counts.copy(), np.zeros(len(counts), bool)
+        if start:
+            self.frequencies[: len(start.model)] += start.model.counts
+            self.paired[: len(start.model)] = start.model.trained
+        self.sample = default_sample(self.frequencies) if settings.sample is None else settings.sample
+        self.keep, shares = Subsampling.of(self.frequencies, 0 if self.corpus.stars else self.sample)
+        self.scales, self.shard_of = rate_scales(shares, settings.rate_exponent), deal_shards(shares, self.shards)
+        if start:
+            self.scales *= start.pace
+            # Old rows keep their shares of the noise. A new row's must match its share of these pairs, not of all time.
+            known = np.flatnonzero(start.model.trained & (start.model.counts > 0))
+            counts, share_now = counts.copy(), counts.sum() / self.frequencies.sum()
+            counts[known] = self.frequencies[known] * share_now
+        self.noise = Noise.of(counts, self.objective.exponent, (self.frequencies > 0) & self.corpus.can_be_context())
+        self.log_noise = self.noise.log_expected(self.objective.k) if self.objective.has_biases else None
+
+    def _kernel_loss(self, negatives: int) -> KernelLoss:
+        objective, cbow = self.objective, bool(self.settings.cbow)
+        on_sphere = objective.mode == Mode.SAMPLED_SOFTMAX
+        return KernelLoss(
+            mode=int(objective.mode),
             weight=float(objective.weight),
-            negatives=float(objective.k),
-            met=max(-(-met // schedule.turns), min(met, 64) if temperature else 1),
-            by_softmax=self.exact or temperature > 0,
-            temperature=float(temperature),
-            faint=FAINT_GRADIENT * objective.weight if temperature else 0.0,
-            cbow=bool(settings.cbow),
-            per_context=np.array([term.per_context and not settings.cbow for term in terms], bool),
+            nominal=float(objective.k),
+            sampled=max(-(-negatives // self.schedule.turns), min(negatives, 64) if on_sphere else 1),
+            temperature=float(getattr(objective, "temperature", 0)),
+            small_gradient=SMALL_GRADIENT * objective.weight if on_sphere else 0.0,
+            cbow=cbow,
+            per_context=np.array([term.per_context and not cbow for term in self.terms], bool),
         )
 
-        work = (met + self.window + 8 * len(terms)) * max(64, settings.dimensions) / (length if corpus.stars else 1)
-        self.tokens = counts.sum() * settings.epochs
-        tokens = min(self.tokens / FEWEST_CHUNKS, LARGEST_CHUNK_TOKENS, LARGEST_CHUNK_WORK / work)
-        self.chunks_in_epoch = min(corpus.parts, math.ceil(counts.sum() / tokens))
-        self.chunks = self.chunks_in_epoch * settings.epochs
+    def _chunk_tokens(self, negatives: int, length: float) -> float:
+        targets = negatives + self.window + 8 * len(self.terms)
+        work = targets * max(64, self.settings.dimensions) / (length if self.corpus.stars else 1)
+        return min(self.tokens / FEWEST_CHUNKS, LARGEST_CHUNK_TOKENS, LARGEST_CHUNK_WORK / work)
 
     def term_names(self) -> list[str]:
         seen: Counter[str] = Counter()
@@ -162,12 +156,12 @@ class Job:
         )
 
     def _noise(self, centres: int, seed: int) -> Lists:
-        if self.exact:
+        if self.loss.mode == Mode.FULL_SOFTMAX:
             rows = np.arange(len(self.frequencies), dtype=np.int32)
         else:
-            fresh = self.rule.met / (SOFTMAX_NOISE_REUSE if self.rule.by_softmax else NOISE_REUSE)
+            fresh = self.loss.sampled / (NOISE_REUSE if self.loss.mode == Mode.LOGISTIC else SOFTMAX_NOISE_REUSE)
             rows = draw_noise(
-                self.aliases, int(centres / TILE * fresh) + self.shards * (self.rule.met + NOISE_RING), seed
+                self.noise.aliases, int(centres / TILE * fresh) + self.shards * (self.loss.sampled + NOISE_RING), seed
             )
         starts, rows, _ = sort_by_shard(rows, self.shard_of, self.shards)
         return Lists(starts, rows, np.diff(starts) / len(rows))
@@ -181,17 +175,3 @@ class Job:
             values = pack_spans(spans.first, spans.last, labels, weights * np.float32(term.weight), starts, order)
             parts.append(Lists(starts[1:] + parts[-1].starts[-1], rows, values))
         return Lists(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _row_scales(shares: np.ndarray, exponent: float) -> np.ndarray:
-    """Rare rows take longer steps and frequent ones shorter, relative to the row of a typical token."""
-    logs = np.log(np.maximum(shares, 1e-300))
-    return np.minimum(LARGEST_SCALE, np.exp(exponent * (shares @ logs - logs))).astype(np.float32)
-
-
-def _deal(shares: np.ndarray, shards: int) -> np.ndarray:
-    """Deal rows to shards back and forth in order of frequency, which evens out both their work and their size."""
-    turn = np.arange(len(shares)) % (2 * shards)
-    shard_of = np.empty(len(shares), np.uint8)
-    shard_of[np.argsort(-shares, kind="stable")] = np.minimum(turn, 2 * shards - 1 - turn)
-    return shard_of

@@ -1,20 +1,24 @@
 """The main term of a loss: it pulls a centre to its window's contexts, and says what pushes back."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
-from walks.support.errors import check_count, check_number
+from graphembed.engine.kernel.modes import Mode
+from walks.support.errors import InputError, check_count, check_number
 
 MAX_SOFTMAX_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Negatives:
-    """Negative sampling: for each context, away from k draws in proportion to count^exponent."""
+class Objective(ABC):
+    """Negatives are k draws in proportion to count^exponent."""
 
-    name: ClassVar[str] = "negative"
-    learning_rate: ClassVar[float] = 0.012
+    name: ClassVar[str]
+    mode: ClassVar[Mode]
+    learning_rate: ClassVar[float]
+    has_biases: ClassVar[bool] = False  # a learnt one for each row, from which log(k Q) is taken
     k: int = 5
     _: KW_ONLY
     exponent: float = 0.75
@@ -25,32 +29,62 @@ class Negatives:
         check_number("exponent", self.exponent, -2, 2)
         check_number("weight", self.weight, 0, 1e6)
 
-    def met(self, contexts: float) -> int:
-        """How many negatives a centre with this many contexts meets. They share the weight of all that it owes."""
-        return max(4, round(1.35 * math.sqrt(contexts * self.k)))
+    @abstractmethod
+    def sampled_negatives(self, contexts: float, rows: int) -> int:
+        """How many of a table's rows are scored as the negatives of a centre with this many contexts."""
+
+
+def _weighted_sample(nominal: float) -> int:
+    """A few negatives share the weight of the nominal number, k for each context."""
+    return max(4, round(1.35 * math.sqrt(nominal)))
 
 
 @dataclass(frozen=True)
-class NCE(Negatives):
+class Negatives(Objective):
+    """Negative sampling: a logistic loss towards each context, and away from k draws for each."""
+
+    name = "negative"
+    mode = Mode.LOGISTIC
+    learning_rate = 0.012
+
+    def sampled_negatives(self, contexts: float, rows: int) -> int:
+        return _weighted_sample(contexts * self.k)
+
+
+@dataclass(frozen=True)
+class NCE(Objective):
     """Noise-contrastive estimation: scores get a learnt bias and lose log(k Q), and so become log probabilities."""
 
-    name: ClassVar[str] = "nce"
+    name = "nce"
+    has_biases = True
+    mode = Mode.LOGISTIC
+    learning_rate = 0.012
+
+    def sampled_negatives(self, contexts: float, rows: int) -> int:
+        return _weighted_sample(contexts * self.k)
 
 
 @dataclass(frozen=True)
-class Softmax(Negatives):
-    """The exact softmax over every row, for at most MAX_SOFTMAX_ROWS."""
+class Softmax(Objective):
+    """The exact softmax over every row, for at most MAX_SOFTMAX_ROWS. It draws nothing."""
 
-    name: ClassVar[str] = "softmax"
-    learning_rate: ClassVar[float] = 0.025
+    name = "softmax"
+    mode = Mode.FULL_SOFTMAX
+    learning_rate = 0.025
+
+    def sampled_negatives(self, contexts: float, rows: int) -> int:
+        if rows > MAX_SOFTMAX_ROWS:
+            raise InputError(f'the full softmax takes at most {MAX_SOFTMAX_ROWS:,} keys, not {rows:,}: pass loss="nce"')
+        return rows
 
 
 @dataclass(frozen=True)
-class SampledSoftmax(Negatives):
+class SampledSoftmax(Objective):
     """A softmax over cosines divided by a temperature: each context against the same k draws."""
 
-    name: ClassVar[str] = "sampled-softmax"
-    learning_rate: ClassVar[float] = 0.02
+    name = "sampled-softmax"
+    mode = Mode.SAMPLED_SOFTMAX
+    learning_rate = 0.02
     k: int = 256
     _: KW_ONLY
     temperature: float = 0.19
@@ -59,8 +93,8 @@ class SampledSoftmax(Negatives):
         super().__post_init__()
         check_number("temperature", self.temperature, 0.01, 100)
 
-    def met(self, contexts: float) -> int:
+    def sampled_negatives(self, contexts: float, rows: int) -> int:
         return self.k
 
 
-OBJECTIVES = {objective.name: objective for objective in (Negatives, NCE, Softmax, SampledSoftmax)}
+OBJECTIVES: dict[str, type[Objective]] = {each.name: each for each in (Negatives, NCE, Softmax, SampledSoftmax)}

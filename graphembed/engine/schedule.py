@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphembed.engine.kernel.modes import Mode
 from graphembed.engine.loss import resolve_loss
-from graphembed.engine.objectives import Softmax
 from graphembed.options.training import MAX_WORKERS, Settings
 from walks.corpus import Corpus
 from walks.support.threads import available_cores
@@ -65,7 +65,7 @@ class Schedule(NamedTuple):
 
 def can_shard(settings: Settings) -> bool:
     """CBOW and the full softmax touch rows of every shard at once."""
-    return not settings.cbow and not isinstance(resolve_loss(settings)[0], Softmax)
+    return not settings.cbow and resolve_loss(settings)[0].mode != Mode.FULL_SOFTMAX
 
 
 def workers_for(settings: Settings, tokens: float = np.inf) -> int:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from graphembed.engine.job import Job
+from graphembed.engine.kernel.modes import Mode
 from graphembed.engine.kernel.state import Tables, aligned_zeros
 from graphembed.engine.kernel.tiles import LINE
 from graphembed.engine.memory import available_memory
-from graphembed.engine.objectives import NCE
 from graphembed.model.embedding import Embedding
 from graphembed.options.training import Settings
 from walks.randomness import fraction, random_bits, stream
@@ -45,27 +45,23 @@ def fill_random(table: np.ndarray, rows: np.ndarray, dimensions: int, length: fl
             table[i, column] *= length / np.sqrt(squares)
 
 
-def log_noise(job: Job) -> np.ndarray:
-    """log(k Q), which NCE takes from each score. The kernel's biases include it."""
-    return np.log(job.objective.k * np.maximum(job.noise_shares, 1e-30)).astype(np.float32)
-
-
 def new_tables(job: Job, rows: np.ndarray) -> Tables:
     """Tables for these rows of the job, in ascending order: random, or as in its warm start."""
     dimensions = job.settings.dimensions
     inputs, contexts = (aligned_zeros(len(rows), padded(dimensions)) for _ in range(2))
-    fill_random(inputs, rows, dimensions, 1.0 if job.rule.temperature else START_LENGTH, job.seed - 1)
-    if job.rule.temperature:
+    on_sphere = job.loss.mode == Mode.SAMPLED_SOFTMAX
+    fill_random(inputs, rows, dimensions, 1.0 if on_sphere else START_LENGTH, job.seed - 1)
+    if on_sphere:
         contexts[:] = inputs
     # NCE starts by predicting the noise distribution itself.
-    biases = np.full(len(rows) if isinstance(job.objective, NCE) else 0, -np.log(job.objective.k), np.float32)
+    biases = np.full(0 if job.log_noise is None else len(rows), -np.log(job.objective.k), np.float32)
     tables = Tables(inputs, job.scales[rows], contexts, job.scales[rows], biases)
     if job.start:
         model = job.start.model
         known = np.flatnonzero(model.trained[rows[rows < len(model)]])
         _copy_rows(model, rows, tables, known)
-        if len(biases):
-            biases[known] = model.columns["bias"][rows[known]] - log_noise(job)[rows[known]]
+        if job.log_noise is not None:
+            biases[known] = model.columns["bias"][rows[known]] - job.log_noise[rows[known]]
     return tables
 
 
@@ -92,14 +88,14 @@ def recorded_settings(job: Job) -> dict[str, Any]:
         "loss": objective.name,
         "negative": objective.k,
         "noise_exponent": objective.exponent,
-        "temperature": job.rule.temperature or None,
+        "temperature": job.loss.temperature or None,
         "sample": float(job.sample),
         "learning_rate": job.learning_rate,
         "rate_exponent": settings.rate_exponent,
     }
 
 
-def as_model(job: Job, tables: Tables) -> Embedding:
+def model_of(job: Job, tables: Tables) -> Embedding:
     dimensions = job.settings.dimensions
     shape = (len(tables.inputs), dimensions)
     return Embedding(
@@ -110,7 +106,7 @@ def as_model(job: Job, tables: Tables) -> Embedding:
         input_vectors=tables.inputs[:, :dimensions],
         context_vectors=tables.contexts[:, :dimensions],
         settings=recorded_settings(job),
-        columns={"bias": tables.biases + log_noise(job)} if len(tables.biases) else {},
+        columns={} if job.log_noise is None else {"bias": tables.biases + job.log_noise},
     )
 
 
@@ -123,5 +119,5 @@ def check_memory(rows: int, settings: Settings) -> None:
             raise InputError(f"{need}, and {folder} has {free / 1e9:.1f} GB free; set TMPDIR to a larger disk")
     elif needed > (free := available_memory()):
         raise InputError(
-            f"{need}, and this process may take {free / 1e9:.1f} GB more; use fewer dimensions, or --ray on a cluster"
+            f"{need}, and this process may take {free / 1e9:.1f} GB more; lower dimensions=, or use a cluster with ray="
         )

@@ -1,4 +1,4 @@
-"""Further terms of a loss. Each says which rows a centre meets, with which label and weight."""
+"""Further terms of a loss. Each says which target rows a centre has, with which label and weight."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -18,8 +18,8 @@ from walks.support.errors import InputError, check_count, check_number
 LONGEST_RUN = 16
 
 
-class Spans(NamedTuple):
-    """Every centre from position `first` to `last` of a chunk meets `rows`. `first` does not fall."""
+class TargetSpans(NamedTuple):
+    """Every centre from position `first` to `last` of a chunk has the target in `rows`. `first` does not fall."""
 
     first: np.ndarray
     last: np.ndarray
@@ -29,7 +29,7 @@ class Spans(NamedTuple):
 
 
 class BoundTerm(NamedTuple):
-    spans: Callable[[Chunk, int], Spans]  # from a chunk and a seed
+    spans: Callable[[Chunk, int], TargetSpans]  # from a chunk and a seed
     identity: list[Any]  # what a checkpoint compares
 
 
@@ -68,7 +68,7 @@ def _for_sequences(
         raise InputError(f"the {name} term has {len(listed.offsets) - 1:,} entries for {len(corpus):,} sequences")
     rows, offsets = np.array(listed.rows, np.int32), np.array(listed.offsets, np.int64)
     return BoundTerm(
-        lambda chunk, _: Spans(*sequence_spans(chunk, rows, offsets))._replace(labels=label), [rows, offsets]
+        lambda chunk, _: TargetSpans(*sequence_spans(chunk, rows, offsets))._replace(labels=label), [rows, offsets]
     )
 
 
@@ -114,8 +114,8 @@ class GroupNegatives(Term):
         bounds = np.concatenate([[0], np.bincount(group_of[members]).cumsum()])
         aliases = alias_table((counts[members] ** Negatives.exponent).astype(np.float32), bounds)
 
-        def spans(chunk: Chunk, seed: int) -> Spans:
-            return Spans(*group_spans(chunk, group_of, members, bounds, aliases, self.k, LONGEST_RUN, seed))
+        def spans(chunk: Chunk, seed: int) -> TargetSpans:
+            return TargetSpans(*group_spans(chunk, group_of, members, bounds, aliases, self.k, LONGEST_RUN, seed))
 
         return BoundTerm(spans, [group_of, self.k])
 
@@ -143,7 +143,7 @@ class CustomTerm(Term):
         return getattr(self.function, "__name__", type(self.function).__name__)
 
     def bind(self, corpus: Corpus, counts: np.ndarray) -> BoundTerm:
-        def spans(chunk: Chunk, seed: int) -> Spans:
+        def spans(chunk: Chunk, seed: int) -> TargetSpans:
             result = self.function(chunk, np.random.default_rng(seed))
             try:
                 centres, rows, labels, weights = np.broadcast_arrays(*map(np.atleast_1d, result))
@@ -161,6 +161,6 @@ class CustomTerm(Term):
                     raise InputError(f"the term {self.name} gave {what} outside 0 to {high:,}")
             order = np.argsort(centres, kind="stable")
             positions = centres[order].astype(np.int32)
-            return Spans(positions, positions, rows[order].astype(np.int32), labels[order], weights[order])
+            return TargetSpans(positions, positions, rows[order].astype(np.int32), labels[order], weights[order])
 
         return BoundTerm(spans, [self.name])

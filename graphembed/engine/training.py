@@ -20,8 +20,8 @@ from graphembed.engine.schedule import (
     owners_among_threads,
     workers_for,
 )
-from graphembed.engine.tables import as_model, check_memory, first_tables
-from graphembed.engine.threaded import threads
+from graphembed.engine.tables import check_memory, first_tables, model_of
+from graphembed.engine.threaded import Threads
 from graphembed.model.embedding import Embedding
 from graphembed.options.training import MAX_WORKERS, Settings
 from walks.corpus import Corpus
@@ -95,7 +95,7 @@ def _outlasting_workers(job: Job, launch: Launch, console: Console) -> Embedding
                 raise KeyboardInterrupt from None
             failures[checkpoints.saves] += 1
             if failures[checkpoints.saves] == MOST_ATTEMPTS:
-                advice = "see the cluster's logs for lack of memory, and save more often with --checkpoint"
+                advice = "see the cluster's logs for lack of memory, and save more often with checkpoint="
                 raise WorkerLostError(f"{error} {MOST_ATTEMPTS} times in a row; {advice}") from error
             console.say(f"Starting new workers: {error}")
 
@@ -113,7 +113,7 @@ def _go_through_chunks(job: Job, launch: Launch, checkpoints: Checkpoints, conso
                 bar.set_postfix_str(f"loss {progress.recent_loss:.3f}", refresh=False)
                 bar.update(job.tokens * len(numbers) / job.chunks)
                 checkpoints.save_if_due(runner.tables, progress)
-        model = as_model(job, runner.tables())
+        model = model_of(job, runner.tables())
     model.report = progress.report(job)
     return model
 
@@ -135,6 +135,6 @@ def _schedule(corpus: Corpus, settings: Settings, tokens: float, console: Consol
     owners = owners_among_threads(settings, workers, len(corpus.keys))
 
     def launch(job: Job, saved: Embedding | None) -> AbstractContextManager[Runner]:
-        return threads(job, first_tables(job, np.arange(len(corpus.keys)), saved), workers, owners > 1)
+        return Threads(job, first_tables(job, np.arange(len(corpus.keys)), saved), workers, owners > 1)
 
     return Schedule.of(owners, pair_share), launch

@@ -1,42 +1,24 @@
 """How every kernel is compiled and cached."""
 
-import contextlib
-import functools
-import hashlib
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from numba import njit
-from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
+
+from walks.support.kernel_cache import cache_on_disk
 
 # Reassociation lets sums vectorise; NaN and infinity keep their meaning.
 FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
-# A file that takes part in kernels has one of these.
-KERNEL_SOURCE = rb"walks\.support\.compiled|NamedTuple"
-
-
-@functools.cache
-def _source_digest(folder: Path) -> str:
-    sources = {*folder.glob("*.py"), *Path(__file__).parents[1].rglob("*.py")}
-    compiled = [text for path in sorted(sources) if re.search(KERNEL_SOURCE, text := path.read_bytes())]
-    return hashlib.sha256(b"".join(compiled)).hexdigest()
-
-
-class _FolderCache(FunctionCache):
-    """Numba's own key misses edits to the other files that a kernel calls into."""
-
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), _source_digest(Path(self._py_func.__code__.co_filename).parent)
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """A function that Python calls. It releases the GIL, and is cached on disk if any folder is writable."""
     compiled = njit(nogil=True, fastmath=FAST_MATH, error_model="numpy", **options)(function)
-    with contextlib.suppress(RuntimeError):
-        compiled._cache = _FolderCache(function)
+    # The cache is keyed on the source, which does not hold a closure's values.
+    if function.__closure__ is None and Path(function.__code__.co_filename).is_file():
+        cache_on_disk(compiled)
     return compiled
 
 

@@ -35,9 +35,9 @@ def check_request(settings: Settings) -> None:
     if settings.ray is None:
         return
     if not isinstance(settings.ray, str) or "://" in settings.ray:
-        raise InputError(f"ray takes HOST:PORT, auto or local, not {settings.ray!r}; run on a machine of the cluster")
+        raise InputError(f"ray= takes HOST:PORT, auto or local, not {settings.ray!r}; run on a machine of the cluster")
     if not can_shard(settings):
-        raise InputError("CBOW and the full softmax cannot be split into shards: leave out --ray, or use another loss")
+        raise InputError("CBOW and the full softmax cannot be split into shards: leave out ray=, or use another loss")
 
 
 @contextmanager
@@ -80,8 +80,6 @@ def working_nodes(ray: Any) -> list[dict[str, Any]]:
 @contextmanager
 def kept_private() -> Iterator[None]:
     """Ray nodes started in this block listen on loopback alone, demand a new token, and contact nobody."""
-    from unittest.mock import patch
-
     from ray._private import node, ray_constants
     from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
@@ -100,12 +98,36 @@ def kept_private() -> Iterator[None]:
     }
     with ExitStack() as stack:
         stack.callback(reread_environment)
-        stack.enter_context(patch.dict(os.environ, variables))
-        stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+        for name, value in variables.items():
+            stack.enter_context(_variable(name, value))
+        # Ray has no public switch for these two. If either name goes, an error comes before anything is started.
+        stack.enter_context(_replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))  # read once, at import
         # With the dashboard and reports off, this server would still start, and probe three clouds' metadata servers.
-        stack.enter_context(patch.object(node.Node, "start_api_server"))
+        stack.enter_context(_replaced(node.Node, "start_api_server", lambda *_, **__: None))
         reread_environment()
         yield
+
+
+@contextmanager
+def _variable(name: str, value: str) -> Iterator[None]:
+    before, os.environ[name] = os.environ.get(name), value
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = before
+
+
+@contextmanager
+def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
+    before = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, before)
 
 
 def _connect(ray: Any, address: str, workers: int | None, stack: ExitStack) -> None:

@@ -22,7 +22,7 @@ def deal_cores(machines: list[int], workers: int | None, actors: int | None = No
     """
     needed, total = actors or workers or 1, sum(machines)
     if total < needed:
-        raise InputError(f"the cluster is too small: this run needs {needed} cores and it has {total}; lower --workers")
+        raise InputError(f"the cluster is too small: this run needs {needed} cores and it has {total}; lower workers=")
     places = sorted((core, -cores, machine) for machine, cores in enumerate(machines) for core in range(cores))
     used = [machine for _, _, machine in places[:workers]]
     layout = sorted(map(used.count, set(used)), reverse=True)[:actors]
@@ -37,14 +37,14 @@ def reserved(layout: list[int], memory: int) -> Iterator[Any]:
     if (total := sum(node["Resources"].get("memory", 0) for node in working_nodes(ray))) < memory * len(layout):
         raise InputError(
             f"the cluster is too small: the tables need {memory * len(layout) / 1e9:.1f} GB and it has "
-            f"{total / 1e9:.1f} GB; add machines, or use fewer dimensions"
+            f"{total / 1e9:.1f} GB; add machines, or lower dimensions="
         )
     group = ray.util.placement_group([{"CPU": cores, "memory": memory} for cores in layout], "SPREAD")
     try:
         if not group.wait(PATIENCE):
             raise InputError(
                 f"the cluster is busy or too small: in {PATIENCE} s it gave no {len(layout)} actors with {sum(layout)} "
-                f"cores in all and {memory / 1e9:.1f} GB each; wait for other jobs, or change --workers"
+                f"cores in all and {memory / 1e9:.1f} GB each; wait for other jobs, or change workers="
             )
         yield group
     finally:

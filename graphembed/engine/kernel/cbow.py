@@ -2,7 +2,7 @@
 
 from numba import float32
 
-from graphembed.engine.kernel.gather import meet
+from graphembed.engine.kernel.gather import fill_slot
 from graphembed.engine.kernel.simd import Vector, full, item, load, maximum, minimum, store
 from graphembed.engine.kernel.state import Scratch, Tables
 from graphembed.engine.kernel.tiles import LINE, TILE, Four, Tile, four, hold_length
@@ -28,7 +28,7 @@ def average_windows(
             store(scratch.averages, lane * width + column, sums[lane] * item(window.steps, lane))
             store(scratch.changes, lane * width + column, zeros)
     for lane in range(TILE):
-        meet(scratch.slots, lane, middles[lane], 1.0, full(0.0, TILE))
+        fill_slot(scratch.slots, lane, middles[lane], 1.0, full(0.0, TILE))
         scratch.slots.weights[TILE * lane + lane] = window.scores[lane]
     one = float32(1)
     return Tile(scratch.averages, scratch.changes, (0, 1, 2, 3), (one, one, one, one))

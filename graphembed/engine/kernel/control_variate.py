@@ -1,4 +1,4 @@
-"""The usual push of a negative: a control variate for having few, heavy negatives.
+"""A control variate that steadies the gradient of few, heavily weighted negatives.
 
 Most of a negative's push is the same whichever row is drawn. That part is taken from a running mean of the rows in
 place of the row itself, which is the same in expectation and far steadier. The update keeps the mean rows.
@@ -17,20 +17,20 @@ MEAN_CENTRE, MEAN_NOISE = 0, 1
 MEMORY = 64
 
 
-class Usual(NamedTuple):
+class ControlVariate(NamedTuple):
     share: np.float32  # of the latest tile in the means
     chance: np.float32  # the mean sigmoid of a negative's score
     weight: np.float32  # the mean weight of a negative, summed over a tile
 
 
 @inlined
-def nothing_seen() -> Usual:
-    return Usual(float32(0), float32(0), float32(0))
+def nothing_seen() -> ControlVariate:
+    return ControlVariate(float32(0), float32(0), float32(0))
 
 
 @inlined
-def observe(usual: Usual, weight: float, push: float) -> Usual:
+def observe(variate: ControlVariate, weight: float, push: float) -> ControlVariate:
     """Take in one negative of a tile. Until the memory is full, every tile so far has an equal share."""
-    share = max(usual.share / (float32(1) + usual.share), float32(1 / MEMORY)) if usual.share else float32(1)
-    chance = usual.chance + share * (push / weight - usual.chance)
-    return Usual(share, chance, usual.weight + share * (weight - usual.weight))
+    share = max(variate.share / (float32(1) + variate.share), float32(1 / MEMORY)) if variate.share else float32(1)
+    chance = variate.chance + share * (push / weight - variate.chance)
+    return ControlVariate(share, chance, variate.weight + share * (weight - variate.weight))

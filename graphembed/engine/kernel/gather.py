@@ -1,4 +1,4 @@
-"""Which rows a tile of centres meets, with which label and weight. Each row met takes one slot."""
+"""Gathering a tile's target rows, with their labels and weights. Each row takes one slot."""
 
 import numpy as np
 
@@ -15,14 +15,14 @@ def field(centres: Lists, tile: int, name: int) -> Vector:
 
 
 @inlined
-def meet(slots: Slots, count: int, row: int, label: float, weights: Vector) -> None:
+def fill_slot(slots: Slots, count: int, row: int, label: float, weights: Vector) -> None:
     slots.rows[np.uint64(count)] = row
     store(slots.labels, TILE * count, full(label, TILE))
     store(slots.weights, TILE * count, weights)
 
 
 @inlined
-def meet_windows(
+def gather_windows(
     slots: Slots, centres: Lists, tile: int, contexts: Lists, shard: int, cursor: int, weight: float
 ) -> tuple[int, int]:
     """Fill the first slots with the contexts in a shard. Returns their number, and the cursor moved past them."""
@@ -40,7 +40,7 @@ def meet_windows(
         slot = choose(row == last_row, count - 1, choose(row == row_before, count - 2, count))
         fresh = slot == count
         store(slots.weights, TILE * count, full(0.0, TILE))
-        meet(slots, slot, row, 1.0, load(slots.weights, TILE * slot, TILE) + inside * weight)
+        fill_slot(slots, slot, row, 1.0, load(slots.weights, TILE * slot, TILE) + inside * weight)
         used = fresh & (total(inside) > 0)
         row_before, last_row = choose(used, last_row, row_before), choose(used, row, last_row)
         count += used
@@ -49,22 +49,22 @@ def meet_windows(
 
 
 @inlined
-def meet_noise(slots: Slots, count: int, noise: Lists, shard: int, first: int, number: int, weights: Vector) -> int:
-    """Meet `number` of a shard's draws, from its `first` on and round again."""
+def gather_noise(slots: Slots, count: int, noise: Lists, shard: int, first: int, number: int, weights: Vector) -> int:
+    """Gather `number` of a shard's draws, from its `first` on and round again."""
     start, end = noise.starts[shard], noise.starts[shard + 1]
     at = start + first % max(end - start, 1)
     for j in range(count, count + number):
         keep_rolled()
-        meet(slots, j, item(noise.rows, at), 0.0, weights)
+        fill_slot(slots, j, item(noise.rows, at), 0.0, weights)
         at = at + 1 if at + 1 < end else start
     return count + number
 
 
 @inlined
-def meet_spans(
+def gather_spans(
     slots: Slots, count: int, centres: Lists, tile: int, spans: Lists, cursor: int, end: int, per_context: bool
 ) -> tuple[int, int]:
-    """Meet the rows of one term whose spans cover a centre. Returns the slots in use and the moved cursor."""
+    """Gather the rows of one term whose spans cover a centre. Returns the slots in use and the moved cursor."""
     position = field(centres, tile, POSITION)
     low, high = centres.values[tile, POSITION, 0], centres.values[tile, POSITION, TILE - 1]
     scale = field(centres, tile, CONTEXTS) if per_context else full(1.0, TILE)
@@ -75,14 +75,14 @@ def meet_spans(
         first, last = item(spans.values, FIELDS * at + FIRST), item(spans.values, FIELDS * at + LAST)
         inside = at_most(first, position) * at_most(position, last) * scale
         label, weight = item(spans.values, FIELDS * at + LABEL), item(spans.values, FIELDS * at + WEIGHT)
-        meet(slots, count, item(spans.rows, at), label, inside * weight)
+        fill_slot(slots, count, item(spans.rows, at), label, inside * weight)
         count += total(inside) > 0
         at += 1
     return count, cursor
 
 
 @inlined
-def meet_terms(
+def gather_terms(
     scratch: Scratch,
     count: int,
     centres: Lists,
@@ -95,7 +95,7 @@ def meet_terms(
     slots, cursors = scratch.slots, scratch.cursors
     for term in range(len(per_context)):
         before, end = count, spans.starts[term * shards + shard + 1]
-        count, cursors[term] = meet_spans(slots, count, centres, tile, spans, cursors[term], end, per_context[term])
+        count, cursors[term] = gather_spans(slots, count, centres, tile, spans, cursors[term], end, per_context[term])
         for j in range(before, count):
             keep_rolled()
             slots.terms[j] = term + 1

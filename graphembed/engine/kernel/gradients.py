@@ -68,10 +68,10 @@ def absolute_sums(slots: Slots, count: int) -> Vector:
 
 
 @inlined
-def thin_faint(slots: Slots, start: int, count: int, threshold: float, phase: float) -> int:
+def sample_small_gradients(slots: Slots, start: int, count: int, threshold: float, phase: float) -> int:
     """Keep an even sample of the slots with gradients under the threshold, scaled up to stand for them all.
 
-    Most of a softmax's noise is faint. `phase` is random, from 0 to 1. Returns the slots left.
+    Most of a softmax's noise has a small gradient. `phase` is random, from 0 to 1. Returns the slots left.
     """
     kept, reached = start, float32(phase)
     for j in range(start, count):

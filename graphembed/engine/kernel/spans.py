@@ -1,4 +1,4 @@
-"""Kernels behind the built-in terms. A span is a stretch of a chunk's positions whose centres all meet one row."""
+"""Kernels behind the built-in terms. A span is a stretch of a chunk's positions whose centres share a target row."""
 
 import numpy as np
 

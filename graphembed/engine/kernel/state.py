@@ -15,19 +15,21 @@ class Tables(NamedTuple):
     biases: np.ndarray  # added to the main term's scores; empty except for NCE
 
 
-class Rule(NamedTuple):
+class KernelLoss(NamedTuple):
+    """A run's loss as plain numbers."""
+
+    mode: int  # a `Mode`
     weight: float  # of the main term
-    negatives: float  # owed for each context
-    met: int  # the negatives that a tile meets in one block
-    by_softmax: bool
-    temperature: float  # above 0, the softmax is sampled and scores are cosines over this
-    faint: float  # a sampled softmax takes only a sample of the rows whose gradient is smaller
+    nominal: float  # negatives for each context, as the loss is written
+    sampled: int  # negatives that a tile is scored against in one block; they share the nominal ones' weight
+    temperature: float  # of the sampled softmax
+    small_gradient: float  # the sampled softmax updates only a sample of the rows whose gradient is smaller
     cbow: bool
     per_context: np.ndarray  # for each further term, whether its weight counts once for each of the centre's contexts
 
 
 class Slots(NamedTuple):
-    """A slot for each row that a tile meets. The first five arrays have an entry for each slot, and the others four."""
+    """A slot for each target row of a tile. The first five arrays have an entry for each slot, the others four."""
 
     rows: np.ndarray
     terms: np.ndarray
@@ -48,18 +50,18 @@ class Slots(NamedTuple):
 
 class Scratch(NamedTuple):
     slots: Slots
-    means: np.ndarray  # the usual centre and the usual negative
+    means: np.ndarray  # the control variate's mean centre and mean negative
     cursors: np.ndarray  # one for each further term
     window: Slots  # for CBOW: the rows of the four windows,
     averages: np.ndarray  # their means,
     changes: np.ndarray  # and the steps of those
 
     @classmethod
-    def make(cls, rule: Rule, window: int, spans: int, width: int) -> "Scratch":
+    def make(cls, loss: KernelLoss, window: int, spans: int, width: int) -> "Scratch":
         contexts = TILE * (2 * window + 1)
         means, averages, changes = aligned_zeros(3 * TILE, width).reshape(3, TILE, width)
-        cursors = np.zeros(len(rule.per_context), np.int64)
-        return cls(Slots.make(contexts + rule.met + spans), means, cursors, Slots.make(contexts), averages, changes)
+        cursors = np.zeros(len(loss.per_context), np.int64)
+        return cls(Slots.make(contexts + loss.sampled + spans), means, cursors, Slots.make(contexts), averages, changes)
 
 
 def aligned_zeros(rows: int, width: int) -> np.ndarray:

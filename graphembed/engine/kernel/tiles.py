@@ -1,6 +1,6 @@
 """Arithmetic on table rows.
 
-Centres go four at a time, as a tile. Each row that they meet is loaded once for all four, so that multiply-adds and
+Centres go four at a time, as a tile. Each of their target rows is loaded once for all four, so that multiply-adds and
 not memory set the pace. Scores and coefficients hold four floats for each row, one for each centre.
 """
 

@@ -1,4 +1,4 @@
-"""The update that every term shares. For each centre x and row y that it meets, with g = -d loss / d (x · y):
+"""The update that every term shares. For each centre x and target row y, with g = -d loss / d (x · y):
 
 x += rate * scale(x) * g * y        y += rate * scale(y) * g * x
 """
@@ -8,14 +8,15 @@ from numba import float32, uint64
 
 from graphembed.engine.kernel.control_variate import MEAN_CENTRE, MEAN_NOISE
 from graphembed.engine.kernel.gradients import absolute_sums
+from graphembed.engine.kernel.modes import Mode
 from graphembed.engine.kernel.prefetch import fetch_column
 from graphembed.engine.kernel.simd import LANES, Vector, full, item, keep_rolled, load, maximum, minimum, store, total
-from graphembed.engine.kernel.state import Rule, Scratch, Slots, Tables
+from graphembed.engine.kernel.state import KernelLoss, Scratch, Slots, Tables
 from graphembed.engine.kernel.tiles import TILE, Four, Tile, four, hold_length, tile_columns
 from walks.support.compiled import inlined
 
 # No setting can make rows run away: a centre's steps in one tile add up to at most STEP_LIMIT, and it is held
-# within LONGEST_ROW, which bounds the steps of the rows that it meets. Where the limit bites, they are held too.
+# within LONGEST_ROW, which bounds the steps of its target rows. Where the limit bites, they are held too.
 STEP_LIMIT = 0.5
 LONGEST_ROW = 16.0
 # Rows on the unit sphere need only be kept from overflowing.
@@ -24,12 +25,19 @@ SPHERE_STEP_LIMIT = 100.0
 
 @inlined
 def size_steps(
-    tables: Tables, rule: Rule, slots: Slots, positives: int, main: int, count: int, rate: Vector, usual: Vector
+    tables: Tables,
+    loss: KernelLoss,
+    slots: Slots,
+    positives: int,
+    main: int,
+    count: int,
+    rate: Vector,
+    mean_push: Vector,
 ) -> tuple[Vector, bool]:
-    """Turn gradients into steps. Returns the usual part of a negative's push, and whether the limit bit."""
-    limit = SPHERE_STEP_LIMIT if rule.temperature else STEP_LIMIT
+    """Turn gradients into steps. Returns the control variate's part of a negative's step, and whether the limit bit."""
+    limit = SPHERE_STEP_LIMIT if loss.mode == Mode.SAMPLED_SOFTMAX else STEP_LIMIT
     rates = minimum(limit / maximum(absolute_sums(slots, count), 1e-9), rate)
-    push = minimum(usual * rates, STEP_LIMIT / max(1, main - positives))
+    push = minimum(mean_push * rates, STEP_LIMIT / max(1, main - positives))
     for j in range(count):
         keep_rolled()
         row, step = item(slots.rows, j), load(slots.steps, TILE * j, TILE) * rates
@@ -100,8 +108,8 @@ def update(
 
 
 @inlined
-def hold_lengths(tables: Tables, rule: Rule, centres: Four, slots: Slots, count: int, limited: bool) -> None:
-    on_sphere = rule.temperature > 0
+def hold_lengths(tables: Tables, loss: KernelLoss, centres: Four, slots: Slots, count: int, limited: bool) -> None:
+    on_sphere = loss.mode == Mode.SAMPLED_SOFTMAX
     length = 1.0 if on_sphere else LONGEST_ROW
     for lane in range(TILE):
         hold_length(tables.inputs, centres[lane], length, on_sphere)
