@@ -22,10 +22,8 @@ from graphembed.evaluation.tuning import tune as tune
 from graphembed.evaluation.words import evaluate_words as evaluate_words
 from graphembed.readers.events import read_sessions as read_sessions
 from graphembed.readers.graphs import read_graph as read_graph
-from graphembed.readers.interactions import (
-    interaction_graph as interaction_graph,
-    read_interactions as read_interactions,
-)
+from graphembed.readers.interaction_graph import interaction_graph as interaction_graph
+from graphembed.readers.interactions import read_interactions as read_interactions
 from graphembed.readers.labels import read_labels as read_labels
 from graphembed.readers.text import read_text as read_text
 from graphembed.model.listings import Listings as Listings

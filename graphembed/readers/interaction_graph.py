@@ -1,20 +1,18 @@
 """Users, items and their attributes in one graph."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from graphembed.readers.attributes import read_attributes
+from graphembed.readers.interaction_log import Interactions
 from walks.graph import Graph
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
-if TYPE_CHECKING:
-    from graphembed.readers.interactions import Interactions
 
-
-def interaction_graph(interactions: "Interactions", attributes: Any = None, *, known: Keys | None = None) -> Graph:
+def interaction_graph(interactions: Interactions, attributes: Any = None, *, known: Keys | None = None) -> Graph:
     """Users, then items, then attributes. The log's users and items keep their order; attribute edges weigh 1.
 
     `attributes` is whatever `read_attributes` takes or returns. It must name an item of the log or a `known` one.

@@ -1,7 +1,7 @@
 """Reading who interacted with what."""
 
 import sys
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from graphembed.readers.interaction_graph import interaction_graph as interaction_graph
+from graphembed.readers.interaction_log import Interactions
 from graphembed.readers.log_columns import ITEM, TIME, USER, check_named, read_times
 from graphembed.tables.columns import Choice, Role
 from graphembed.tables.table import Table, read_table
@@ -21,40 +22,6 @@ STRENGTH = Role(
 MAX_STRENGTH = 1e25  # sums stay finite in float32
 EARLIEST_EPOCH = 1e8  # 1973
 SIDES = {0: 0, 1: 1, "0": 0, "1": 1, "user": 0, "item": 1}
-
-
-@dataclass(frozen=True, eq=False)
-class Interactions:
-    """One entry for each event. Users and items are numbered apart, and either may have no event."""
-
-    users: Keys
-    items: Keys
-    user_rows: np.ndarray  # int32
-    item_rows: np.ndarray  # int32
-    strengths: np.ndarray | None = None  # float32, above 0
-    times: np.ndarray | None = None  # float64 seconds
-    layout: str = ""  # how the log was read
-    dislikes: "Interactions | None" = None  # with the same users and items, and strengths up to 1 for an outright no
-    decided: dict[str, Any] = field(default_factory=dict)  # the reading options that the data settled
-
-    def __len__(self) -> int:
-        return len(self.user_rows)
-
-    def select(self, mask: np.ndarray) -> "Interactions":
-        """Some of the events, with the same users and items in the same rows."""
-        return replace(
-            self,
-            user_rows=self.user_rows[mask],
-            item_rows=self.item_rows[mask],
-            strengths=None if self.strengths is None else self.strengths[mask],
-            times=None if self.times is None else self.times[mask],
-        )
-
-    def summary(self) -> str:
-        text = f"{len(self):,} interactions of {len(self.users):,} users with {len(self.items):,} items"
-        if self.strengths is not None and len(self):
-            text += f", strengths from {self.strengths.min():g} to {self.strengths.max():g}"
-        return f"{text} ({self.layout})" if self.layout else text
 
 
 def read_interactions(
