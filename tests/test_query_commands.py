@@ -53,7 +53,8 @@ def test_json():
 
 def test_a_terminal_gets_a_heading_and_no_control_characters(monkeypatch, capsys):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
-    results.print_results([results.Results.of("a", [("\x1b[2J", 0.5)])], as_json=False)
+    answer = results.Results(np.array([0]), np.array([[1]]), np.array([[0.5]]))
+    results.ResultWriter(None, False).write(Embedding(["a", "\x1b[2J"], np.eye(2)), [answer])
     assert capsys.readouterr().out == "\x1b[1ma\x1b[0m\n   0.500  \\x1b[2J\n"
 
 

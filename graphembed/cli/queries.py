@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -22,6 +21,24 @@ k_option = click.option(
 )
 kind_option = click.option("--kind", help="The kind of key to return, such as item. By default, the query's own.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+output_option = click.option(
+    "-o", "--output", type=click.Path(), help="Write a .tsv or .csv file with a header, or a .json file."
+)
+names_option = click.option(
+    "--names", metavar="FILE", multiple=True, help="Show titles beside keys, from a table of key and title."
+)
+where_option = click.option(
+    "--where",
+    metavar="CONDITION",
+    multiple=True,
+    help="Keep results with this feature, as in genre=Horror or 'year>=2000'. May be repeated.",
+)
+approximate_option = click.option(
+    "--approximate", is_flag=True, help="Search a large model with an index, which is built once and kept beside it."
+)
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="The encoding of another tool's vector file.  [default: utf-8]"
+)
 
 
 def complete_key(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
@@ -41,28 +58,36 @@ def complete_key(context: click.Context, _: click.Parameter, typed: str) -> list
     return []
 
 
-@command()
+@command(
+    example="similar friends.arrow alice -k 5\nsimilar shop.arrow --all --kind item --where category=coffee -o near.csv"
+)
 @model_argument
 @click.argument("keys", metavar="[KEY]...", nargs=-1, shell_complete=complete_key)
 @k_option
-@kind_option
 @click.option("--all", "every_key", is_flag=True, help="List the neighbours of every key (of --kind).")
+@output_option
+@names_option
+@where_option
+@kind_option
+@json_option
 @click.option("--positive", metavar="KEY", multiple=True, shell_complete=complete_key, help="Add this key's vector.")
 @click.option(
     "--negative", metavar="KEY", multiple=True, shell_complete=complete_key, help="Subtract this key's vector."
 )
 @click.option("--same-region", is_flag=True, help="Keep to the listing's own region (models from `sessions`).")
-@json_option
+@encoding_option
 def similar(
     path: str,
     keys: tuple[str, ...],
-    k: int,
-    kind: str | None,
     every_key: bool,
+    output: str | None,
+    names: tuple[str, ...],
+    as_json: bool,
     positive: tuple[str, ...],
     negative: tuple[str, ...],
     same_region: bool,
-    as_json: bool,
+    encoding: str | None,
+    **search: Any,
 ) -> None:
     """List the keys nearest to each KEY, by cosine.
 
@@ -73,57 +98,68 @@ def similar(
         raise click.UsageError("--all takes no KEY, --positive, --negative or --same-region")
     if not (every_key or keys or positive):
         raise click.UsageError("give at least one KEY, or --all")
-    from graphembed.cli.results import Results, print_results
+    from graphembed.cli.results import Results, ResultWriter
 
-    model = _open(path)
+    writer, model, kind = ResultWriter(output, as_json, [path, *names]), open_model(path, encoding), search["kind"]
+    if every_key:
+        blocks = (Results(*block) for block in model.all_neighbours(**search))
+        return writer.write(model, blocks, names=names, kind=kind, prefixed=kind is None)
     if same_region and not hasattr(model, "region"):
         raise InputError(
             f"--same-region needs an .arrow model from `graphembed sessions --regions`, which {path} is not"
         )
-    if every_key:
-        print_results(_all_results(model, k, kind), as_json)
-        return
-    added, subtracted = _resolved(model, keys + positive, kind), _resolved(model, negative, kind)
-    options: dict[str, Any] = {"kind": kind, "same_region": True} if same_region else {"kind": kind}
+    search |= {"same_region": True} if same_region else {}
+    added, subtracted = ([model.key_of_text(text, kind) for text in texts] for texts in (keys + positive, negative))
+    queries = added if model.keys.kinds is None else list(keys)
     if positive or negative:
         queries = [" - ".join([" + ".join(keys + positive), *negative])]
-        rankings = [model.similar(added[0], k, positive=added[1:], negative=subtracted, **options)]
+        rankings = [model.similar(added[0], positive=added[1:], negative=subtracted, **search)]
+    elif same_region:
+        rankings = [model.similar(key, **search) for key in added]
     else:
-        queries = added if model.keys.kinds is None else list(keys)
-        rankings = (
-            [model.similar(key, k, **options) for key in added]
-            if same_region
-            else model.similar_batch(added, k, kind=kind)
-        )
-    print_results(map(Results.of, queries, rankings), as_json)
+        rankings = model.similar_batch(added, **search)
+    results = [_results(model, *each, kind) for each in zip(queries, rankings, added, strict=False)]
+    writer.write(model, results, names=names, kind=kind or _kind_of(model, added[0]))
 
 
-@command()
+@command(example="analogy words.arrow man king woman")
 @model_argument
 @click.argument("keys", metavar="A B C", nargs=3, shell_complete=complete_key)
 @k_option
+@names_option
 @kind_option
 @json_option
-def analogy(path: str, keys: tuple[str, str, str], k: int, kind: str | None, as_json: bool) -> None:
+@encoding_option
+def analogy(
+    path: str,
+    keys: tuple[str, str, str],
+    k: int,
+    names: tuple[str, ...],
+    kind: str | None,
+    as_json: bool,
+    encoding: str | None,
+) -> None:
     """List the keys nearest to B - A + C: A is to B as C is to what?"""
-    from graphembed.cli.results import Results, print_results
+    from graphembed.cli.results import ResultWriter
 
-    model = _open(path)
-    ranking = model.analogy(*_resolved(model, keys, kind), k, kind=kind)
-    print_results([Results.of("{1} - {0} + {2}".format(*keys), ranking)], as_json)
+    model = open_model(path, encoding)
+    a, b, c = (model.key_of_text(text, kind) for text in keys)
+    results = _results(model, "{1} - {0} + {2}".format(*keys), model.analogy(a, b, c, k, kind=kind), b, kind)
+    ResultWriter(None, as_json).write(model, [results], names=names, kind=kind or _kind_of(model, b))
 
 
-@command()
+@command(example="info friends.arrow")
 @model_argument
 @json_option
-def info(path: str, as_json: bool) -> None:
+@encoding_option
+def info(path: str, as_json: bool, encoding: str | None) -> None:
     """Describe a model, and check all of it for damage."""
     from graphembed.cli.results import printable
     from graphembed.formats.model_file import verify_model
     from graphembed.model import summary
     from graphembed.tables.streams import format_suffix
 
-    model = _open(path)
+    model = open_model(path, encoding)
     checked = format_suffix(path) == ".arrow"  # other formats are read whole on loading
     if checked:
         verify_model(path)
@@ -150,7 +186,7 @@ def export(path: str, output: str, replace_spaces: str | None, serving: bool) ->
     from graphembed.formats.output import check_output
 
     check_output(output, inputs=[path], replace_spaces=replace_spaces)
-    model = _open(path)
+    model = open_model(path, None)
     if serving and not hasattr(model, "for_serving"):
         raise InputError(f"--serving needs an .arrow model from `graphembed items`, which {path} is not")
     model = model.for_serving() if serving else model
@@ -158,27 +194,30 @@ def export(path: str, output: str, replace_spaces: str | None, serving: bool) ->
     click.echo(f"Wrote {len(model):,} vectors of {model.dimensions} dimensions to {output}", err=True)
 
 
-def _open(path: str) -> Any:
+def open_model(path: str, encoding: str | None) -> Any:
     from graphembed.model.loading import load
 
-    model = load(path)
+    model = load(path, encoding=encoding)
     if repeats := model.report.get("repeated_keys"):
         click.echo(f"{path} repeats a key in {repeats:,} rows; the first row of each key is used", err=True)
     return model
 
 
-def _resolved(model: Any, texts: tuple[str, ...], kind: str | None) -> list[Any]:
-    return [model.keys.name(model.keys.row_of_text(text, prefer=kind)) for text in texts]
+def _results(model: Any, query: Any, ranking: Any, first: Any, kind: str | None) -> "Results":
+    """`first` is the first key that was asked about, and may be the whole query."""
+    import numpy as np
 
-
-def _all_results(model: Any, k: int, kind: str | None) -> Iterator["Results"]:
     from graphembed.cli.results import Results
     from walks.support.keys import Keys
 
-    keys = Keys(model.keys.values) if kind else model.keys  # one kind needs no prefixes
-    for queries, rows, scores in model.all_neighbours(k, kind=kind):
-        found = rows >= 0
-        yield Results(keys.take(queries.repeat(found.sum(axis=1))), keys.take(rows[found]), scores[found])
+    rows = model.keys.rows([key for key, _ in ranking], kind or _kind_of(model, first))
+    is_key = str(query) in (str(first), str(first).partition(":")[2])
+    own = model.keys.find([first]) if is_key and first in model.keys else Keys([query])
+    return Results(own, rows[None], np.array([[score for _, score in ranking]]), labels=Keys([query]))
+
+
+def _kind_of(model: Any, key: Any) -> str | None:
+    return None if model.keys.kinds is None else model.keys.kind_of(model.keys.row(key))
 
 
 COMMANDS = [similar, analogy, info, export]

@@ -1,6 +1,5 @@
-"""Rankings on standard output: aligned for a terminal, tab-separated for a pipe, or JSON."""
+"""Rankings on their way out: aligned for a terminal, tab-separated for a pipe, as JSON, or to a file."""
 
-import json
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -9,63 +8,129 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from graphembed.formats.vectors import joined_text, quoted
-from graphembed.options.queries import Ranking
-from walks.support.buffers import as_arrow, text_bytes
+from graphembed.formats import result_tables
+from graphembed.formats.result_tables import Block, Column
+from graphembed.model.embedding import Embedding
+from graphembed.model.rankings import COLUMNS
+from walks.support.buffers import as_arrow
 from walks.support.keys import Keys
 
 
 class Results(NamedTuple):
-    """One entry for each line of output."""
+    """The answers to some queries. Rows of the model are padded with -1."""
 
-    queries: Keys
-    keys: Keys
+    queries: np.ndarray | Keys  # rows of the model, or what to call queries that are none of its keys
+    rows: np.ndarray  # queries by results
     scores: np.ndarray
-
-    @classmethod
-    def of(cls, query: Any, ranking: Ranking) -> "Results":
-        keys, scores = Keys([key for key, _ in ranking]), np.array([score for _, score in ranking])
-        return cls(Keys([query] * len(ranking)), keys, scores)
+    reasons: np.ndarray | None = None  # queries by results by reasons
+    popular: np.ndarray | None = None  # whether popularity alone answered each query
+    labels: Keys | None = None  # how to write queries that are rows, if not as their keys
 
 
-def print_results(blocks: Iterable[Results], as_json: bool) -> None:
-    blocks = (block._replace(scores=block.scores.astype(float).round(6)) for block in blocks if len(block.keys))
-    as_text = _aligned if sys.stdout.isatty() else _tabbed
-    for text in json_array(map(_records, blocks)) if as_json else map(as_text, blocks):
-        click.echo(text, nl=False)
+json_array = result_tables.json_array
+NO_RESULTS = Results(Keys([]), np.empty((0, 0), int), np.empty((0, 0)))
 
 
-def json_array(blocks: Iterable[Iterable[dict[str, Any]]]) -> Iterator[bytes]:
-    """One array, a block of records at a time. No block may be empty."""
-    before = "["
-    for records in blocks:
-        yield (f"{before}\n" + ",\n".join(json.dumps(record, default=str) for record in records)).encode()
-        before = ","
-    yield b"[]\n" if before == "[" else b"\n]\n"
+class ResultWriter:
+    """Checks the output at once, before the model is opened."""
+
+    def __init__(self, output: str | None, as_json: bool, inputs: Iterable[Any] = ()) -> None:
+        self.output, self.as_json = output, as_json
+        if output is not None:
+            result_tables.check_table_path(output, inputs, (".json",) if as_json else result_tables.SUFFIXES)
+
+    def write(
+        self,
+        model: Embedding,
+        blocks: Iterable[Results],
+        *,
+        columns: tuple[str, str] = COLUMNS,
+        names: tuple[str, ...] = (),
+        kind: str | None = None,
+        prefixed: bool = False,
+    ) -> None:
+        """`names` are files of titles, and `kind` is the results'. `prefixed` writes keys as "item:1"."""
+        titles = None
+        if names:
+            from graphembed.readers.names import titles_of
+
+            titles = titles_of(model.keys, names, kind)
+        keys, sizes = model.keys if prefixed else Keys(model.keys.values), []
+
+        def tables() -> Iterator[Block]:
+            for results in blocks:
+                sizes.append(np.count_nonzero(results.rows >= 0))
+                yield _table(results, keys, titles, columns)
+            if not sizes:
+                yield _table(NO_RESULTS, keys, titles, columns)
+
+        if self.output is not None:
+            result_tables.write_table(self.output, tables(), [keys.names(), *([titles] if titles else [])])
+            click.echo(f"Wrote {sum(sizes):,} results to {self.output}", err=True)
+            return
+        texts: Iterable[str | bytes]
+        if self.as_json:
+            texts = result_tables.as_json(tables())
+        elif sys.stdout.isatty():
+            texts = (_aligned(table, *columns) for table in tables())
+        else:
+            texts = result_tables.as_delimited(tables(), "\t", header=False)
+        for text in texts:
+            click.echo(text, nl=False)
 
 
 def printable(text: str) -> str:
-    """Text that cannot move a terminal's cursor."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    """Text that cannot move a terminal's cursor, with escapes for what its encoding lacks."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    safe = "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+    return safe.encode(encoding, "backslashreplace").decode(encoding)
 
 
-def _tabbed(block: Results) -> bytes:
-    cells = [quoted(keys.names(), "\t") for keys in (block.queries, block.keys)]
-    scores = as_arrow(block.scores).cast(pa.large_string())
-    return bytes(text_bytes(joined_text("", joined_text("\t", *cells, scores), "\n")))
+def _table(results: Results, keys: Keys, titles: pa.Array | None, columns: tuple[str, str]) -> Block:
+    """Titles come last, so that the other columns stand where they do without them."""
+    found = results.rows >= 0
+    asked, rows = found.nonzero()[0], results.rows[found]
+    labels = results.queries if isinstance(results.queries, Keys) else results.labels or keys.take(results.queries)
+    table: dict[str, Column] = {
+        columns[0]: labels.take(asked),
+        columns[1]: keys.take(rows),
+        "score": results.scores[found],
+    }
+    if results.reasons is not None:
+        reasons = results.reasons[found]
+        offsets = as_arrow(np.append(0, (reasons >= 0).sum(axis=1).cumsum()))
+        because = keys.take(reasons := reasons[reasons >= 0])
+        typed = because.kinds is None and isinstance(because.values, pa.Array)
+        table["because"] = pa.LargeListArray.from_arrays(offsets, because.values if typed else because.names())
+    if results.popular is not None:
+        table["popular"] = results.popular[asked]
+    if titles is not None:
+        table["name"] = titles.take(as_arrow(rows))
+        if isinstance(results.queries, Keys):
+            table["query_name"] = pa.nulls(len(asked), titles.type)
+        else:
+            table["query_name"] = titles.take(as_arrow(results.queries[asked]))
+        if results.reasons is not None:
+            shown = pc.coalesce(titles.take(as_arrow(reasons)), because.names())
+            table["because_names"] = pa.LargeListArray.from_arrays(offsets, shown)
+    return table
 
 
-def _aligned(block: Results) -> str:
+def _aligned(table: Block, query: str, result: str) -> str:
+    def titled(key: Any, title: str | None) -> str:
+        return f"{key}  {title}" if title else str(key)
+
     lines = []
-    rows = zip(block.queries.names().to_pylist(), block.keys.names().to_pylist(), block.scores, strict=True)
-    for query, found in groupby(rows, lambda row: row[0]):
-        lines.append(click.style(printable(query), bold=True))
-        lines += [f"  {score:6.3f}  {printable(key)}" for _, key, score in found]
-    return "\n".join(lines) + "\n"
-
-
-def _records(block: Results) -> Iterator[dict[str, Any]]:
-    queries, keys = (each if each.kinds is None else each.names().to_pylist() for each in block[:2])
-    for query, key, score in zip(queries, keys, block.scores.tolist(), strict=True):
-        yield {"query": query, "key": key, "score": score}
+    for _, group in groupby(result_tables.records(table), lambda record: record[query]):
+        first = (found := list(group))[0]
+        heading = click.style(printable(titled(first[query], first.get("query_name"))), bold=True)
+        lines.append(heading + "  (the most popular: nothing else is known)" * first.get("popular", False))
+        for record in found:
+            reasons = record.get("because_names") or record.get("because")
+            because = (
+                f"  (because of {('; ' if 'name' in record else ', ').join(map(str, reasons))})" if reasons else ""
+            )
+            lines.append(printable(f"  {record['score']:6.3f}  {titled(record[result], record.get('name'))}{because}"))
+    return "".join(f"{line}\n" for line in lines)

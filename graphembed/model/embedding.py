@@ -1,26 +1,31 @@
 """Trained vectors: look-up and search. Imports no Numba."""
 
 import math
+import unicodedata
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from importlib import import_module
 from itertools import islice
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from graphembed.formats.deferred import Deferred, deferrable, peek
-from graphembed.model import interop, summary
+from graphembed.model import contexts, filters, interop, summary
 from graphembed.model.edge_operators import edge_operator
-from graphembed.model.search import QUERY_BLOCK, greatest, inverse_norms, top_for_one, top_k, units
-from graphembed.options.queries import NEIGHBOURS, Ranking
+from graphembed.model.filters import Where
+from graphembed.model.rankings import Ranking, Rankings, RankingStream
+from graphembed.model.search import QUERY_BLOCK, inverse_norms, top_for_one, top_k, units
+from graphembed.options.queries import NEIGHBOURS
 from walks.support.errors import InputError, check_count
 from walks.support.keys import Keys
 from walks.support.threads import available_cores
 
 RESULTS_AT_ONCE = 2**18
+NEW_KEYS = "graphembed.model.new_keys"
 Model = TypeVar("Model", bound="Embedding")
 
 
@@ -58,7 +63,7 @@ class Embedding:
         return iter(self.keys)
 
     def __contains__(self, key: Hashable) -> bool:
-        return key in self.keys
+        return self.spelling(key) in self.keys
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self.vectors, dtype, copy=copy)
@@ -76,11 +81,21 @@ class Embedding:
     def dimensions(self) -> int:
         return int(peek(self, "vectors").shape[1])
 
+    def spelling(self, key: Any) -> Any:
+        """The key as training would have read it: "7" for 7 from a text file, and in lower case under `lowercase`."""
+        if isinstance(key, str) and self.settings.get("reading", {}).get("lowercase") and key not in self.keys:
+            return unicodedata.normalize("NFC", key.lower())
+        return str(key) if isinstance(key, Integral) and self._keys_from_text else key
+
+    def key_of_text(self, text: str, kind: str | None = None) -> Any:
+        """The key that was typed: "2" also finds the integer 2. `kind` settles a key that several kinds have."""
+        return self.keys.name(self.keys.row_of_text(self.spelling(text), prefer=kind))
+
     def vector(self, key: Any, *, kind: str | None = None) -> np.ndarray:
         """A copy of the key's vector, or a matrix for a list or an array of keys. A tuple is one key."""
         if key.__hash__ is not None:  # quicker than asking Hashable
-            return peek(self, "vectors")[self.keys.row(key, kind)].copy()
-        return peek(self, "vectors")[self.keys.rows(key, kind)]
+            return peek(self, "vectors")[self.keys.row(self.spelling(key), kind)].copy()
+        return peek(self, "vectors")[self._rows(key, kind)]
 
     __getitem__ = vector
 
@@ -93,11 +108,13 @@ class Embedding:
         negative: Iterable[Hashable] = (),
         kind: str | None = None,
         among: Any = None,
+        where: Where = None,
     ) -> Ranking:
         """The k nearest keys by cosine, as (key, score), without those asked about.
 
         The query is the sum of the unit vectors of `key` and `positive`, less those of `negative`. Results are of
-        `kind`, by default the first key's. `among` limits them further: some keys, or a boolean for each row.
+        `kind`, by default the first key's. `among` limits them to some keys, or to the rows that a boolean array
+        marks, and `where` to those with certain features, such as "genre=Horror".
         """
         if key.__hash__ is None:
             raise InputError("similar takes one key: add up several with positive=, or ask each with similar_batch")
@@ -105,39 +122,66 @@ class Embedding:
         rows = [self._ranking_row(each, kind) for each in added + as_list(negative)]
         if not rows:
             raise InputError("similar needs a key")
-        allowed = self._rankable(kind or self.keys.kind_of(rows[0]), among)
-        query = np.zeros(self.dimensions, np.float32)
-        for at, row in enumerate(rows):
-            query += self.vectors[row] * (self._inverse_norms[row] * (1 if at < len(added) else -1))
-            allowed[row] = False
-        return self._nearest(query, k, allowed)
+        signs = np.where(np.arange(len(rows)) < len(added), 1, -1)
+        return self._nearest(signs @ self._units(rows), k, kind or self.keys.kind_of(rows[0]), among, where, rows)
 
     def similar_to_vector(
-        self, vector: np.ndarray, k: int = NEIGHBOURS, *, kind: str | None = None, among: Any = None
+        self,
+        vector: np.ndarray,
+        k: int = NEIGHBOURS,
+        *,
+        kind: str | None = None,
+        among: Any = None,
+        where: Where = None,
     ) -> Ranking:
         """As `similar`, for any point in the space."""
         if np.shape(vector) != (self.dimensions,) or not np.isfinite(vector).all():
             raise InputError(f"the vector must be {self.dimensions} finite numbers; its shape is {np.shape(vector)}")
         if kind is None and len(self.keys.kind_names) > 1:
             raise InputError(f"say which kind to search with kind=: {', '.join(self.keys.kind_names)}")
-        return self._nearest(np.asarray(vector, float), k, self._rankable(kind, among))
+        return self._nearest(np.asarray(vector, float), k, kind, among, where, [])
 
     def similar_batch(
-        self, keys: Iterable[Hashable], k: int = NEIGHBOURS, *, kind: str | None = None, among: Any = None
-    ) -> list[Ranking]:
+        self,
+        keys: Iterable[Hashable],
+        k: int = NEIGHBOURS,
+        *,
+        kind: str | None = None,
+        among: Any = None,
+        where: Where = None,
+    ) -> Rankings:
         """`similar` for each key, in one pass over the vectors."""
-        rows = np.array([self._ranking_row(key, kind) for key in as_list(keys)], int)
-        return self._rankings(*self._neighbours(rows, k, kind, among))
+        keys = as_list(keys)
+        rows = np.array([self._ranking_row(key, kind) for key in keys], int)
+        return Rankings(keys, self._rankings(*self._searcher(rows, k, kind, among, where)(rows)))
+
+    def similar_all(self, k: int = NEIGHBOURS, *, kind: str | None = None, where: Where = None) -> RankingStream:
+        """Every trained key (of `kind`) with its neighbours, made a block at a time."""
+        keys = Keys(self.keys.values) if kind else self.keys
+        return RankingStream(
+            pair
+            for rows, *found in self.all_neighbours(k, kind=kind, where=where)
+            for pair in zip(map(keys.name, rows.tolist()), self._rankings(*found), strict=True)
+        )
 
     def all_neighbours(
-        self, k: int = NEIGHBOURS, *, kind: str | None = None
+        self, k: int = NEIGHBOURS, *, kind: str | None = None, where: Where = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """For every trained key (of `kind`), in blocks: its row, its neighbours' rows padded with -1, their scores."""
+        """`similar_all` as arrays, in blocks: the keys' rows, their neighbours' rows padded with -1, and scores."""
         rows = np.flatnonzero(self._rankable(kind, None))
+        search = self._searcher(rows, k, kind, None, where)
         # No more than keeps the cores busy, so that a large model's first results come soon.
         step = min(max(RESULTS_AT_ONCE // self._width(k), 1), QUERY_BLOCK * available_cores())
         for start in range(0, len(rows), step):
-            yield rows[start : start + step], *self._neighbours(rows[start : start + step], k, kind, None)
+            yield rows[start : start + step], *search(rows[start : start + step])
+
+    def matching(self, where: Where, kind: str | None = None) -> np.ndarray | None:
+        """Whether each row is a trained key (of `kind`) that meets every condition, or None if there is no condition.
+
+        A condition is "genre=Horror", "genre=Horror|Comedy", "genre!=Horror" or "year>=2000". `where` is one, a list
+        of them, or a mapping of features to the values wanted. It is an error if nothing matches.
+        """
+        return filters.matching(self, where, self._rankable(kind, None)) if where else None
 
     def similarity(self, first: Hashable, second: Hashable, *, kind: str | None = None) -> float:
         """The cosine of two keys' vectors."""
@@ -156,30 +200,31 @@ class Embedding:
 
         Where there are kinds, `kind` says which to predict, and the probabilities add up to 1 over that kind.
         """
-        if self.input_vectors is None or self.context_vectors is None:
-            raise InputError("predict_context needs both trained tables, which only an .arrow model file keeps")
         row = self._ranking_row(key, kind)
         allowed = self._rankable(kind or self.keys.kind_of(row), None)
-        logits = self.context_vectors @ self.input_vectors[row]
-        loss = self.settings.get("loss", "negative")
-        if loss == "sampled-softmax":
-            logits *= inverse_norms(self.context_vectors) * inverse_norms(self.input_vectors[[row]])
-            logits /= self.settings["temperature"]
-        if loss == "nce":
-            logits += self.columns["bias"]
-        elif loss != "softmax" and self.counts is not None:  # these losses learn a ratio to the noise
-            logits += self.settings["noise_exponent"] * np.log(np.maximum(self.counts, 1), dtype=np.float32)
-        logits[~allowed] = -np.inf
-        best = greatest(logits, self._width(k))
-        if not len(best := best[allowed[best]]):
-            return []
-        odds = np.exp(logits - logits[best[0]])
-        return self._ranking(best, odds[best].astype(float) / odds.sum(dtype=float))
+        return self._ranking(*contexts.likeliest(self, row, allowed, self._width(k)))
 
     def edge_features(self, pairs: Any, operator: str = "hadamard") -> np.ndarray:
-        """A row for each pair of keys: the "average", "hadamard", "l1" or "l2" of their vectors."""
+        """A row for each pair of keys: the "average", "hadamard", "l1", "l2" or "concat" of their vectors.
+
+        Only "concat", which is twice as wide, tells (a, b) from (b, a).
+        """
         combine = edge_operator(operator)
-        return combine(*(self.vectors[self.keys.rows(keys)] for keys in interop.key_columns(pairs, 2)))
+        return combine(*(self.vectors[self._rows(keys, None)] for keys in interop.key_columns(pairs, 2)))
+
+    def with_new(self, features: Any = None, *, edges: Any = None, kind: str | None = None) -> Self:
+        """A model that also holds the new keys in these features or edges, with vectors made without training."""
+        return import_module(NEW_KEYS).with_new(self, features, edges=edges, kind=kind)
+
+    def vectors_for(
+        self, keys: Any, *, features: Any = None, edges: Any = None, kind: str | None = None
+    ) -> "Embedding":
+        """Vectors for these keys, in this order. Unknown ones get theirs from their features, edges or spelling."""
+        return import_module(NEW_KEYS).vectors_for(self, keys, features=features, edges=edges, kind=kind)
+
+    def mean_vector(self, keys: Any, *, kind: str | None = None) -> np.ndarray:
+        """One vector for a basket or a sentence."""
+        return import_module(NEW_KEYS).mean_vector(self, keys, kind=kind)
 
     def save(self, path: str | PathLike[str], replace_spaces: str | None = None) -> None:
         """Write the format that the suffix names. Only `.arrow` keeps the whole model."""
@@ -208,8 +253,16 @@ class Embedding:
         return interop.to_gensim(self.keys, self.vectors, self.counts)
 
     def to_pandas(self) -> Any:
-        """A data frame with columns v0, v1, ..., indexed by key, or by kind and key."""
-        return interop.to_pandas(self.keys, self.vectors)
+        """A data frame with columns v0, v1, ..., indexed by key, or by kind and key.
+
+        Whole numbers that were read from a text file are integers here, as `pandas.read_csv` would make them.
+        """
+        return interop.to_pandas(self.keys, self.vectors, self._keys_from_text)
+
+    @property
+    def _keys_from_text(self) -> bool:
+        """A text file cannot say whether 7 is a number or a name."""
+        return self.keys.is_text and not self.settings.get("typed_keys", True)
 
     @property
     def _inverse_norms(self) -> np.ndarray:
@@ -217,15 +270,20 @@ class Embedding:
             self._measured = self.vectors, inverse_norms(self.vectors)
         return self._measured[1]
 
-    def _units(self, rows: np.ndarray) -> np.ndarray:
-        return units(self.vectors[rows])
+    def _units(self, rows: Any) -> np.ndarray:
+        return units(peek(self, "vectors")[rows])
+
+    def _rows(self, keys: Any, kind: str | None) -> np.ndarray:
+        if self.settings.get("reading", {}).get("lowercase"):
+            keys = list(map(self.spelling, Keys(keys)))
+        return self.keys.rows(Keys(keys).to_arrow() if self._keys_from_text else keys, kind)
 
     def _width(self, k: int) -> int:
         check_count("k", k, 1, 2**31 - 1)
         return min(k, max(len(self), 1))
 
     def _ranking_row(self, key: Hashable, kind: str | None) -> int:
-        row = self.keys.row(key, prefer=kind)
+        row = self.keys.row(self.spelling(key), prefer=kind)
         if self.trained is not None and not self.trained[row]:
             raise InputError(f"{key!r} is untrained: it never occurred beside another key, so nothing is near it")
         return row
@@ -239,35 +297,48 @@ class Embedding:
             return allowed
         if isinstance(among, np.ndarray) and among.dtype == bool:
             return allowed & among
-        return allowed & (np.bincount(self.keys.rows(as_list(among), kind), minlength=len(self)) > 0)
+        return allowed & (np.bincount(self._rows(as_list(among), kind), minlength=len(self)) > 0)
 
-    def _nearest(self, query: np.ndarray, k: int, allowed: np.ndarray) -> Ranking:
+    def _allowed(self, kind: str | None, among: Any, where: Where) -> np.ndarray:
+        allowed = self._rankable(kind, among)
+        return filters.matching(self, where, allowed) if where else allowed
+
+    def _nearest(
+        self, query: np.ndarray, k: int, kind: str | None, among: Any, where: Where, asked: list[int]
+    ) -> Ranking:
         if not (length := math.sqrt(query.dot(query))):
             raise InputError("the query adds up to a vector of zeros, which has no direction")
-        unit = np.asarray(query / length, np.float32)
+        unit, allowed = np.asarray(query / length, np.float32), self._allowed(kind, among, where)
+        allowed[asked] = False
         rows, scores = top_for_one(unit, self.vectors, self._width(k), allowed, self._inverse_norms)
         return self._ranking(rows, np.minimum(scores, 1))
 
-    def _neighbours(self, rows: np.ndarray, k: int, kind: str | None, among: Any) -> tuple[np.ndarray, np.ndarray]:
-        k = self._width(k)
-        found, scores = np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)
-        for name in [kind] if kind or self.keys.kinds is None else self.keys.kind_names:
-            these = slice(None) if kind else self.keys.is_kind(name)[rows]
-            if len(asked := rows[these]):
-                limits: Any = {"among": self._rankable(name, among), "excluded": (np.arange(len(asked) + 1), asked)}
-                found[these], scores[these] = top_k(
-                    self._units(asked), self.vectors, k, scale=self._inverse_norms, **limits
-                )
-        return found, np.minimum(scores, 1)
+    def _searcher(self, asking: np.ndarray, k: int, kind: str | None, among: Any, where: Where) -> Any:
+        k, allowed = self._width(k), self._allowed(kind, among, where)
+
+        def search(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            found, scores = np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)
+            for name in [kind] if kind or self.keys.kinds is None else self.keys.kind_names:
+                these = slice(None) if kind else self.keys.is_kind(name)[rows]
+                if len(asked := rows[these]):
+                    limits: Any = {"among": allowed & self.keys.is_kind(name)}
+                    limits["excluded"] = np.arange(len(asked) + 1), asked
+                    found[these], scores[these] = top_k(
+                        self._units(asked), self.vectors, k, scale=self._inverse_norms, **limits
+                    )
+            return found, np.minimum(scores, 1)
+
+        return search
 
     def _ranking(self, rows: np.ndarray, scores: np.ndarray) -> Ranking:
-        return list(zip(map(self.keys.__getitem__, rows.tolist()), scores.tolist(), strict=True))
+        entries = zip(map(self.keys.__getitem__, rows.tolist()), scores.tolist(), strict=True)
+        return Ranking(entries, self._keys_from_text)
 
     def _rankings(self, rows: np.ndarray, scores: np.ndarray) -> list[Ranking]:
         """A ranking for each row of `top_k`'s results."""
-        found = rows >= 0
+        found, from_text = rows >= 0, self._keys_from_text
         entries = zip(self.keys.take(rows[found]), scores[found].tolist(), strict=True)
-        return [list(islice(entries, count)) for count in found.sum(axis=1).tolist()]
+        return [Ranking(islice(entries, count), from_text) for count in found.sum(axis=1).tolist()]
 
 
 def as_list(keys: Iterable[Hashable]) -> list[Hashable]:

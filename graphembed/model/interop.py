@@ -1,12 +1,15 @@
 """Hand vectors to other libraries, and take keys from them. Each library is imported only when asked for."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from graphembed.formats.vectors import column_names, distinct_names
 from walks.support.errors import InputError
 from walks.support.extras import require
+from walks.support.key_values import INTEGER, TEXT
 from walks.support.keys import Keys
 
 
@@ -27,12 +30,31 @@ def to_gensim(keys: Keys, vectors: np.ndarray, counts: np.ndarray | None) -> Any
     return result
 
 
-def to_pandas(keys: Keys, vectors: np.ndarray) -> Any:
+def to_pandas(keys: Keys, vectors: np.ndarray, keys_from_text: bool) -> Any:
     pandas = require("pandas", "pandas")
-    index = pandas.Index(list(keys), name="key", tupleize_cols=False)
+    index = pandas.Index(frame_keys(keys, keys_from_text), name="key", tupleize_cols=False)
     if keys.kinds is not None:
         index = pandas.MultiIndex.from_arrays([keys.kind_texts().to_pylist(), index], names=["kind", "key"])
     return pandas.DataFrame(vectors, index, column_names(vectors.shape[1]), copy=True)
+
+
+def frame_keys(keys: Keys, from_text: bool) -> list[Any]:
+    """The keys for a data frame. Each kind that was read as text and holds only whole numbers becomes integers."""
+    if not from_text:
+        return list(keys)
+    typed = np.empty(len(keys), object)
+    for kind in keys.kind_names or [None]:
+        rows = keys.is_kind(kind)
+        typed[rows] = list(numbers_if_all(keys.take(rows)))
+    return typed.tolist()
+
+
+def numbers_if_all(keys: Keys) -> Keys:
+    """Text such as "007" stays text, since a number would not spell it so."""
+    with contextlib.suppress(pa.ArrowInvalid):
+        if keys.is_text and (numbers := keys.values.cast(INTEGER)).cast(TEXT).equals(keys.values):
+            return Keys(numbers)
+    return keys
 
 
 def key_columns(rows: Any, width: int) -> list[Any]:

@@ -1,0 +1,120 @@
+"""Which rows of a model meet conditions such as "genre=Horror" or "year>=2000"."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphembed.formats.model_file import Contents
+from walks.support.buffers import as_arrow, as_numpy, text_array
+from walks.support.errors import InputError
+from walks.support.key_values import TEXT
+
+Where = str | Iterable[str] | Mapping[str, Any] | None
+TRAIT = "trait:"  # begins the name of a column that holds a feature as it was given
+CONDITION = re.compile(r"\s*(?P<name>[^<>=]*?)\s*(?P<test>!=|<=|>=|==?|<|>)\s*(?P<values>\S.*?)\s*", re.S)
+ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
+LISTED = 12
+
+
+class Condition(NamedTuple):
+    name: str
+    test: str
+    values: list[str]  # any one will do
+
+    def __str__(self) -> str:
+        return f"{self.name}{self.test}{'|'.join(self.values)}"
+
+
+class Trait(NamedTuple):
+    """Each value that some row has, with that row."""
+
+    rows: np.ndarray
+    values: pa.Array
+
+
+def matching(model: Contents, where: Where, among: np.ndarray) -> np.ndarray:
+    """Those of the marked rows that meet every condition. It is an error if none does."""
+    conditions, kept = list(_conditions(where)), among.copy()
+    for condition in conditions:
+        trait = _trait(model, condition.name)
+        meets = np.zeros(len(among), bool)
+        meets[trait.rows[_passing(trait.values, condition)]] = True
+        meets = ~meets if condition.test == "!=" else meets
+        if not (meets & among).any():
+            known = trait.values.filter(as_arrow(among[trait.rows]))
+            raise InputError(f"nothing matches {str(condition)!r}{_hint(known, condition)}")
+        kept &= meets
+    if conditions and not kept.any():
+        raise InputError(f"nothing matches all of {', '.join(repr(str(each)) for each in conditions)}")
+    return kept
+
+
+def _conditions(where: Where) -> Iterator[Condition]:
+    if isinstance(where, Mapping):
+        for name, wanted in where.items():
+            several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+            yield Condition(str(name), "=", [str(value) for value in (wanted if several else [wanted])])
+        return
+    for text in [where] if isinstance(where, str) else where or ():
+        if not (parts := CONDITION.fullmatch(str(text))) or not parts["name"]:
+            raise InputError(f"where takes a condition such as 'genre=Horror' or 'year>=2000', not {text!r:.100}")
+        yield Condition(parts["name"], parts["test"], [value.strip() for value in parts["values"].split("|")])
+
+
+def _trait(model: Contents, name: str) -> Trait:
+    columns = {each.removeprefix(TRAIT): each for each in model.columns if each.startswith(TRAIT) or each == "region"}
+    if spelled := next((each for each in columns if each.casefold() == name.casefold()), None):
+        column = model.columns[columns[spelled]]
+        if pa.types.is_nested(column.type):
+            return Trait(as_numpy(pc.list_parent_indices(column)), column.flatten())
+        return Trait(np.flatnonzero(as_numpy(column.is_valid())), column.drop_null())
+    if name == "kind" and model.keys.kinds is not None:
+        return Trait(np.arange(len(model.keys)), model.keys.kind_texts())
+    attributes = _attributes(model)
+    if rows_by_value := attributes.get(name.casefold()):
+        links = model.columns["links"][list(rows_by_value.values())].tocoo()
+        return Trait(links.coords[1], text_array(list(rows_by_value)).take(as_arrow(links.coords[0])))
+    if names := list(dict.fromkeys([*columns, *attributes, *["kind"] * (model.keys.kinds is not None)])):
+        raise InputError(f"the model has no feature {name!r} to filter on; it has {', '.join(names[:LISTED])}")
+    raise InputError(f"the model has no features to filter on; train it with a table that has the column {name!r}")
+
+
+def _attributes(model: Contents) -> dict[str, dict[str, int]]:
+    """The rows of keys such as "genre=Horror", by name and value. Format 1 shops link these to their items."""
+    found: dict[str, dict[str, int]] = {}
+    if "attribute" in model.keys.kind_names and "links" in model.columns:
+        for row in np.flatnonzero(model.keys.is_kind("attribute")).tolist():
+            name, equals, value = str(model.keys[row]).partition("=")
+            found.setdefault(name.casefold() if equals else "attribute", {})[value if equals else name] = row
+    return found
+
+
+def _passing(values: pa.Array, condition: Condition) -> np.ndarray:
+    """For != these are the values that equal the given ones."""
+    if condition.test not in ORDERS and not pa.types.is_floating(values.type):
+        wanted = pc.utf8_lower(text_array(condition.values))
+        return as_numpy(pc.is_in(pc.utf8_lower(values.cast(TEXT)), value_set=wanted))
+    try:
+        numbers, bounds = (as_numpy(each.cast(pa.float64())) for each in (values, text_array(condition.values)))
+    except pa.ArrowInvalid:
+        raise InputError(f"{str(condition)!r} compares a number with text") from None
+    return ORDERS.get(condition.test, np.equal)(numbers[:, None], bounds).any(axis=1)
+
+
+def _hint(values: pa.Array, condition: Condition) -> str:
+    if not len(values):
+        return f": no possible result has a {condition.name}"
+    if pa.types.is_floating(values.type) or condition.test in ORDERS:
+        numbers = as_numpy(values.cast(pa.float64()))
+        return f": {condition.name} runs from {numbers.min():g} to {numbers.max():g}"
+    counted = pc.value_counts(values.cast(TEXT))
+    commonest = counted.field("values").take(as_arrow(np.argsort(-as_numpy(counted.field("counts")))[:10_000]))
+    texts = commonest.to_pylist()
+    near = difflib.get_close_matches("|".join(condition.values), texts)
+    listing = ", ".join(f"{each!r:.60}" for each in near or texts[:5])
+    return f"; did you mean {listing}?" if near else f"; its commonest values are {listing}"
