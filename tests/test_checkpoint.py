@@ -1,3 +1,5 @@
+import errno
+import os
 import signal
 import subprocess
 import sys
@@ -7,8 +9,10 @@ import numpy as np
 import pytest
 
 import graphembed as ge
-from graphembed.engine import checkpoint
+from graphembed.engine import checkpoint, schedule
+from graphembed.engine.choices import remembered
 from graphembed.engine.job import Job
+from graphembed.options.training import Settings
 from walks.support.errors import InputError
 
 SMALL = {"dimensions": 20, "seed": 1, "workers": 2}
@@ -18,11 +22,12 @@ KARATE = nx.karate_club_graph()
 SIGNALLED = """
 import os, signal, sys
 from graphembed.cli import main
-from graphembed.engine import checkpoint, job
+from graphembed.engine import checkpoint, job, schedule
 
 number, moment, plan, fsync, saves = int(sys.argv.pop(1)), sys.argv.pop(1), job.Job.plan, os.fsync, []
 signal.signal(signal.SIGINT, signal.default_int_handler)
 checkpoint.LARGEST_TIME_SHARE = float("inf")
+schedule.TOKENS_FOR_A_WORKER, schedule.available_cores = 1, lambda: 2
 
 def planning(self, chunk):
     os.write(1, b"%d " % chunk)
@@ -45,6 +50,8 @@ main()
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(schedule, "TOKENS_FOR_A_WORKER", 1)
+    monkeypatch.setattr(schedule, "available_cores", lambda: 2)
     nx.write_edgelist(KARATE, "edges.txt", data=False)
 
 
@@ -196,3 +203,27 @@ def test_what_is_no_checkpoint_is_refused():
         ge.embed_nodes(KARATE, checkpoint=".", **SMALL)
     with pytest.raises(InputError, match=r"takes a folder, and edges\.txt is a file"):
         ge.embed_nodes(KARATE, checkpoint="edges.txt", **SMALL)
+
+
+def test_a_full_disk_is_named_and_the_run_goes_on(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    expected = ge.train(ge.path_walks(SENTENCES), **SMALL).vectors
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.warns(RuntimeWarning, match=r"could not save saves.checkpoint\.arrow \(No space left"):
+        model = ge.train(ge.path_walks(SENTENCES), checkpoint="saves", checkpoint_interval=0, **SMALL)
+    with pytest.warns(RuntimeWarning, match=r"choices\.json"):
+        assert remembered(Settings(checkpoint="saves"), "trials", [], lambda: 3) == 3
+    assert np.array_equal(model.vectors, expected) and not list((tmp_path / "saves").iterdir())
+
+
+def test_a_choice_is_made_once_for_the_same_data_and_settings():
+    def choose(value, data=(1, 2), **settings):
+        return remembered(Settings(checkpoint="saves", **settings), "trials", [np.array(data)], lambda: {"best": value})
+
+    assert choose(np.float32(0.5), workers=1) == choose(0.7, workers=2, verbose=True) == {"best": 0.5}
+    with pytest.raises(InputError, match="other data"):
+        choose(0.7, (1, 3))
+    with pytest.raises(InputError, match="dimensions = 128, not 8"):
+        choose(0.7, dimensions=8)

@@ -5,7 +5,7 @@ import pytest
 import graphembed as ge
 from graphembed.engine import schedule
 from graphembed.engine.cluster import waves
-from graphembed.engine.schedule import Schedule, least_pair_share
+from graphembed.engine.schedule import Schedule, among_threads
 from graphembed.options.training import Settings
 
 GRAPH = nx.planted_partition_graph(4, 50, 0.2, 0.005, seed=0)
@@ -26,24 +26,29 @@ def test_evenly_spaced_chunks_do_not_all_take_the_same_turn(spacing):
     assert 30 < sum(Schedule(2, 1).turns_of(spacing * step)[0] for step in range(100)) < 70
 
 
-def test_only_long_runs_of_repeating_walks_are_sampled():
-    walks, text = ge.random_walks(nx.complete_graph(300)), ge.path_walks([["a", "b"]])
-    edges = 300 * 299
-    shares = [least_pair_share(walks, Settings(), crossings * edges) for crossings in (10, 20, 40, 1000)]
-    assert shares == [1, 1, 0.5, 0.25]
-    assert least_pair_share(ge.random_walks(GRAPH), Settings(), 1e6) == 1
-    assert least_pair_share(ge.random_walks(nx.path_graph(20_000)), Settings(), 2e6) == 1
-    assert least_pair_share(text, Settings(), 1e12) == 1
-    assert least_pair_share(walks, Settings(pair_share=1), 1e12) == 1
-    assert least_pair_share(walks, Settings(cbow=True), 1e12) == 1
+def threads(tokens=1e9, rows=1_000_000, **options):
+    """Those that own shards, and those that share rows."""
+    return among_threads(Settings(**options), tokens, rows)[-2:]
 
 
-@pytest.mark.parametrize("workers, seed, share", [(1, 0, 0.5), (2, 0, 0.5), (8, 0, 0.25), (8, None, 0.5)])
-def test_a_sample_of_the_pairs_finds_the_communities(workers, seed, share, monkeypatch, capsys):
-    monkeypatch.setattr(schedule, "ENOUGH_TOKENS", 0)
-    options = {"num_walks": 15, "dimensions": 16, "refine": False, "verbose": True}
-    model = ge.embed_nodes(GRAPH, workers=workers, seed=seed, **options)
-    assert model.report["pair_share"] == share and f"{share:.0%} of their pairs" in capsys.readouterr().err
+def test_a_run_takes_only_the_workers_that_pay(monkeypatch):
+    monkeypatch.setattr(schedule, "available_cores", lambda: 32)
+    assert threads(workers=64) == threads() == (1, 32)
+    assert threads(workers=64, tokens=50_000) == threads(workers=64, tokens=50_000, seed=0) == (1, 1)
+    assert threads(workers=64, seed=0) == threads(workers=16, seed=0) > threads(workers=2, seed=0) == (2, 1)
+    assert threads(workers=64, rows=100) == threads(workers=4, rows=100) == (4, 1)
+    assert threads(seed=0, cbow=True) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "workers, seed, share", [(1, 0, None), (5, 0, None), (1, 0, 0.5), (8, 0, 0.25), (8, None, 0.5)]
+)
+def test_the_share_of_pairs_is_as_asked_and_finds_the_communities(workers, seed, share, monkeypatch):
+    monkeypatch.setattr(schedule, "available_cores", lambda: 8)
+    monkeypatch.setattr(schedule, "TOKENS_FOR_A_WORKER", 1)
+    corpus = ge.random_walks(GRAPH, num_walks=15, seed=0)
+    model = ge.train(corpus, workers=workers, seed=seed, pair_share=share, dimensions=16)
+    assert model.report["pair_share"] == (share or 1)
     assert np.mean([model.similar(node, 1)[0][0] // 50 == node // 50 for node in GRAPH]) > 0.97
 
 

@@ -6,13 +6,21 @@ import numpy as np
 import pytest
 
 import graphembed as ge
-from graphembed.engine import tables
+from graphembed.engine import schedule, tables
 from graphembed.engine.job import Job
 from graphembed.engine.schedule import Schedule
 from graphembed.options.training import LOSSES, Settings
 from walks.paths import Paths
 
 KARATE = nx.karate_club_graph()
+
+
+@pytest.fixture(autouse=True)
+def every_worker(monkeypatch):
+    """Runs this small would take one worker."""
+    monkeypatch.setattr(schedule, "TOKENS_FOR_A_WORKER", 1)
+    monkeypatch.setattr(schedule, "ROWS_FOR_A_SHARER", 1)
+    monkeypatch.setattr(schedule, "available_cores", lambda: 64)
 
 
 def walks(graph=KARATE, **options):

@@ -28,8 +28,6 @@ class Corpus(ABC):
     stars = False
     # How many times each sequence counts, if not all once. The mean over tokens is 1.
     weights: np.ndarray | None = None
-    # How many different steps its sequences can take, where more sequences would only repeat them.
-    distinct_steps = math.inf
 
     @abstractmethod
     def __len__(self) -> int:

@@ -1,10 +1,9 @@
 """Checkpoints: a model file whose report also holds a position in the schedule."""
 
-import hashlib
-import json
 import signal
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,38 +11,70 @@ from typing import Any
 
 import numpy as np
 
+from graphembed.engine.identity import check_same, identity_of
 from graphembed.engine.job import Job
 from graphembed.engine.kernel.state import Tables
 from graphembed.engine.progress import Progress
-from graphembed.engine.tables import model_of, recorded_settings
-from graphembed.formats.checksums import checksum
+from graphembed.engine.trained import Trained
 from graphembed.formats.output import check_output
 from graphembed.model.embedding import Embedding
 from graphembed.model.loading import load
+from graphembed.options.training import Settings
 from walks.support.console import Console
 from walks.support.errors import InputError
 
 FILE_NAME = "checkpoint.arrow"
-DIGESTS = ("keys", "data", "starting vectors", "data for its terms")
-DEFAULTS_THAT_MAY_MOVE = ("sample", "pair_share", "learning_rate")
+FORMAT = 2
 # Saves are spaced so that they take at most this share of the time, whatever the interval.
 LARGEST_TIME_SHARE = 0.04
 
 
-class Checkpoints:
-    """Does nothing unless the settings name a folder."""
+def checkpoint_folder(settings: Settings) -> Path | None:
+    """The folder that the settings name, which is made if need be."""
+    if settings.checkpoint is None:
+        return None
+    if (folder := Path(settings.checkpoint)).is_file():
+        raise InputError(f"checkpoint= takes a folder, and {folder} is a file")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
-    def __init__(self, job: Job, console: Console) -> None:
+
+def saved_position(settings: Settings) -> dict[str, Any] | None:
+    """What the folder's main checkpoint says of its run, if there is one."""
+    if settings.checkpoint is None or not (path := Path(settings.checkpoint, FILE_NAME)).is_file():
+        return None
+    return _position(load(path), path)
+
+
+def _position(model: Embedding, path: Path) -> dict[str, Any]:
+    if "checkpoint" not in model.report:
+        raise InputError(f"{path} is a model and not a checkpoint; choose another folder")
+    return dict(model.report["checkpoint"])
+
+
+@contextmanager
+def unless_unwritable(path: Path) -> Iterator[None]:
+    """A save that fails, as on a full disk, must not cost the run that it was to protect."""
+    try:
+        yield
+    except (OSError, InputError) as error:
+        cause = getattr(error, "strerror", None) or error
+        warnings.warn(f"could not save {path} ({cause}); training goes on without it", RuntimeWarning, stacklevel=1)
+
+
+class Checkpoints:
+    """Does nothing unless the settings name a folder. Each stage of a recipe has its own file there."""
+
+    def __init__(self, job: Job, console: Console, stage: str = "") -> None:
         self.job, self.console, self.stopping, self.saves = job, console, False, 0
-        self.path = None if job.settings.checkpoint is None else Path(job.settings.checkpoint, FILE_NAME)
+        folder = checkpoint_folder(job.settings)
+        self.path = folder and folder / (f"{stage}-{FILE_NAME}" if stage else FILE_NAME)
+        self._current = True  # whether the last attempt to save succeeded
         if self.path:
-            if self.path.parent.is_file():
-                raise InputError(f"checkpoint= takes a folder, and {self.path.parent} is a file")
-            self.path.parent.mkdir(parents=True, exist_ok=True)
             check_output(self.path, job.corpus.keys)
             for leftover in self.path.parent.glob(f".{self.path.stem}-????????????{self.path.suffix}"):
                 leftover.unlink()  # from a run that was killed while saving
-            self.identity = _identity(job)
+            self.identity = identity_of(job)
         self.due = time.monotonic() + job.settings.checkpoint_interval
 
     def resume(self) -> tuple[Progress, Embedding | None]:
@@ -51,13 +82,8 @@ class Checkpoints:
         job = self.job
         if not self.path or not self.path.exists():
             return Progress.fresh(job), None
-        model = load(self.path)
-        if (saved := model.report.get("checkpoint")) is None:
-            raise InputError(f"{self.path} is a model and not a checkpoint; choose another folder")
-        for name, now in self.identity.items():
-            if (then := saved["identity"].get(name, now)) != now:
-                change = f"other {name}" if name in DIGESTS else f"{name} = {then}, not {now}"
-                raise InputError(f"{self.path} is from a run with {change}; repeat that run, or choose another folder")
+        saved = _position(model := load(self.path), self.path)
+        check_same(self.path, saved["identity"], self.identity)
         # The share done carries over even if the chunks are now cut differently.
         progress = Progress(job.chunks, saved["done"] * job.chunks // saved["chunks"], np.array(saved["losses"]))
         job.seed = saved["seed"]
@@ -90,42 +116,23 @@ class Checkpoints:
         began = time.monotonic()
         if not self.path or not (self.stopping or began >= self.due or progress.done == progress.chunks):
             return
-        model = model_of(self.job, state := tables())
-        model.vectors = model.input_vectors  # type: ignore[assignment]
-        if len(state.biases):
-            model.columns["score_offset"] = state.biases  # the published bias would round
-        position = {"done": progress.done, "chunks": progress.chunks, "seed": self.job.seed}
-        model.report = {"checkpoint": position | {"identity": self.identity, "losses": progress.sums.tolist()}}
-        model.save(self.path)
-        now, self.saves = time.monotonic(), self.saves + 1
+        model, self._current = self._model(tables(), progress), False
+        with unless_unwritable(self.path):
+            model.save(self.path)
+            self._current, self.saves = True, self.saves + 1
+        now = time.monotonic()
         self.due = now + max(self.job.settings.checkpoint_interval, (now - began) / LARGEST_TIME_SHARE)
         if self.stopping:
             raise self._stopped()
 
+    def _model(self, tables: Tables, progress: Progress) -> Embedding:
+        position = {"format": FORMAT, "done": progress.done, "chunks": progress.chunks, "seed": self.job.seed}
+        position |= {"identity": self.identity, "losses": progress.sums.tolist()}
+        trained = Trained.of(self.job, tables, {"checkpoint": position})
+        model = trained.model(trained.inputs)
+        if len(tables.biases):
+            model.columns["score_offset"] = tables.biases  # the published bias would round
+        return model
+
     def _stopped(self) -> KeyboardInterrupt:
-        return KeyboardInterrupt(f"saved {self.path}; run the same command to go on")
-
-
-def _identity(job: Job) -> dict[str, Any]:
-    """What must be the same for a run to go on from another's checkpoint, causes before what follows from them."""
-    options, names = job.corpus.identity(), job.term_names()
-    identity = {
-        "keys": checksum(job.corpus.keys.names()),
-        "data": _digest(options.pop("data")),
-        "starting vectors": _digest([job.start.model.vectors, job.start.pace] if job.start else []),
-        "loss": job.objective.name,
-        "terms": names,
-        "data for its terms": _digest([part for term in job.bound_terms for part in term.identity]),
-    }
-    terms: list[Any] = [job.objective, *job.terms]
-    weights = {f"{name} weight": term.weight for name, term in zip(names, terms, strict=True)}
-    given = {name: getattr(job.settings, name) for name in DEFAULTS_THAT_MAY_MOVE}
-    identity |= options | weights | recorded_settings(job) | given
-    return json.loads(json.dumps(identity, default=np.generic.item))  # as it will be read back
-
-
-def _digest(parts: list[Any]) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else str(part).encode())
-    return digest.hexdigest()
+        return KeyboardInterrupt(f"saved {self.path}; run the same command to go on" if self._current else "")

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from graphembed.engine.kernel.tiles import TILE
 from graphembed.engine.loss import resolve_loss
 from graphembed.engine.row_statistics import Noise, Subsampling, deal_shards, default_sample, rate_scales
 from graphembed.engine.schedule import Schedule
+from graphembed.engine.start import Start
 from graphembed.options.training import Settings
 from walks.corpus import Chunk, Corpus
 from walks.randomness import derive_seed
@@ -32,6 +32,8 @@ from walks.support.errors import InputError
 
 # A run has at least this many chunks, so that the rate falls smoothly and blocks take turns often.
 FEWEST_CHUNKS = 64
+# Threads that share rows take a chunk each at once, and have at least this many such waves.
+FEWEST_WAVES = 16
 LARGEST_CHUNK_TOKENS = 250_000
 # Multiply-adds in one chunk's scores: about a tenth of a second of training, which keeps Ctrl-C prompt.
 LARGEST_CHUNK_WORK = 1e9
@@ -43,16 +45,14 @@ CBOW_CONTEXTS = 3
 SMALL_GRADIENT = 0.3
 
 
-@dataclass(frozen=True)
-class WarmStart:
-    """Go on from a model whose keys are the corpus's first rows."""
-
-    model: Any
-    pace: np.ndarray  # each row of the corpus learns at this share of its usual rate
+WarmStart = Start.of
 
 
 class Job:
-    """`counts` are those of an epoch. With a warm start's added, they set the noise, subsampling and rows' rates."""
+    """`counts` are those of an epoch. With a start's added, they set the noise, subsampling and rows' rates.
+
+    `rates` are the first and the last share of the learning rate.
+    """
 
     def __init__(
         self,
@@ -61,10 +61,11 @@ class Job:
         counts: np.ndarray,
         schedule: Schedule,
         seed: int,
-        start: WarmStart | None = None,
+        start: Start | None = None,
+        rates: tuple[float, float] = (1, 0),
     ) -> None:
         self.corpus, self.settings, self.schedule, self.seed = corpus, settings, schedule, seed
-        self.shards, self.start = schedule.shards, start
+        self.shards, self.start, self.rates = schedule.shards, start, rates
         self.objective, self.terms = resolve_loss(settings)
         self.learning_rate = settings.learning_rate or self.objective.learning_rate
         if settings.cbow and corpus.stars:
@@ -85,16 +86,18 @@ class Job:
     def _measure_rows(self, counts: np.ndarray) -> None:
         settings, start = self.settings, self.start
         self.frequencies, self.paired = counts.copy(), np.zeros(len(counts), bool)
-        if start:
-            self.frequencies[: len(start.model)] += start.model.counts
-            self.paired[: len(start.model)] = start.model.trained
+        if start and start.counts is not None:
+            self.frequencies[: len(start.counts)] += start.counts
+        if start and start.known is not None:
+            self.paired[: len(start.known)] = start.known
         self.sample = default_sample(self.frequencies) if settings.sample is None else settings.sample
         self.keep, shares = Subsampling.of(self.frequencies, 0 if self.corpus.stars else self.sample)
         self.scales, self.shard_of = rate_scales(shares, settings.rate_exponent), deal_shards(shares, self.shards)
-        if start:
+        if start and start.pace is not None:
             self.scales *= start.pace
+        if start and start.counts is not None:
             # Old rows keep their shares of the noise. A new row's must match its share of these pairs, not of all time.
-            known = np.flatnonzero(start.model.trained & (start.model.counts > 0))
+            known = np.flatnonzero(self.paired[: len(start.counts)] & (start.counts > 0))
             counts, share_now = counts.copy(), counts.sum() / self.frequencies.sum()
             counts[known] = self.frequencies[known] * share_now
         self.noise = Noise.of(counts, self.objective.exponent, (self.frequencies > 0) & self.corpus.can_be_context())
@@ -117,7 +120,21 @@ class Job:
     def _chunk_tokens(self, negatives: int, length: float) -> float:
         targets = negatives + self.window + 8 * len(self.terms)
         work = targets * max(64, self.settings.dimensions) / (length if self.corpus.stars else 1)
-        return min(self.tokens / FEWEST_CHUNKS, LARGEST_CHUNK_TOKENS, LARGEST_CHUNK_WORK / work)
+        fewest = max(FEWEST_CHUNKS, FEWEST_WAVES * self.schedule.sharers)
+        return min(self.tokens / fewest, LARGEST_CHUNK_TOKENS, LARGEST_CHUNK_WORK / work)
+
+    def recorded_settings(self) -> dict[str, Any]:
+        """The settings in force, as a model keeps them."""
+        settings, objective = self.settings, self.objective
+        return {name: getattr(settings, name) for name in ("dimensions", "window_size", "epochs", "cbow", "seed")} | {
+            "loss": objective.name,
+            "negative": objective.k,
+            "noise_exponent": objective.exponent,
+            "temperature": self.loss.temperature or None,
+            "sample": float(self.sample),
+            "learning_rate": self.learning_rate,
+            "rate_exponent": settings.rate_exponent,
+        }
 
     def term_names(self) -> list[str]:
         seen: Counter[str] = Counter()
@@ -129,7 +146,9 @@ class Job:
 
     def rate(self, chunks_done: float) -> float:
         """Sampled pairs take longer steps, by the square root that leaves the noise of all the steps as it was."""
-        return self.learning_rate * (1 - chunks_done / self.chunks) / math.sqrt(self.schedule.pair_share)
+        first, last = self.rates
+        share = first + (last - first) * chunks_done / self.chunks
+        return self.learning_rate * share / math.sqrt(self.schedule.pair_share)
 
     def plan(self, number: int) -> Plan:
         """Make chunk `number` of the run. It depends on nothing but the job and that number."""

@@ -13,32 +13,32 @@ import numpy as np
 from graphembed.engine.kernel.modes import Mode
 from graphembed.engine.loss import resolve_loss
 from graphembed.options.training import MAX_WORKERS, Settings
-from walks.corpus import Corpus
 from walks.support.threads import available_cores
 
-# Unless told how many, a run takes no more workers than have this much to do.
-TOKENS_FOR_A_WORKER = 200_000
-# A centre is visited once in each turn, so beyond this many shards an unseeded run shares rows instead.
+# A run takes no more workers than have this much to do.
+TOKENS_FOR_A_WORKER = 100_000
+# A centre is visited once in each turn, so work grows with the shards. Beyond this many, the time hardly falls.
+MOST_SHARDS = 8
+# Beyond this many, an unseeded run shares rows instead.
 MOST_UNSEEDED_SHARDS = 4
 # Threads that share tables larger than this seldom want the same row, and are faster so.
 LARGEST_UNSEEDED_SHARDED_FLOATS = 8_000_000
-# Walks that cross each edge more often than this repeat their pairs, and a sample of them classifies nodes as well.
-ENOUGH_CROSSINGS = 20
-SMALLEST_PAIR_SHARE = 0.25
-# A run also keeps the pairs of this many tokens for each key, and in all.
-ENOUGH_FOR_A_KEY, ENOUGH_TOKENS = 100, 1_000_000
+# With fewer rows than this for each, threads that share them would mostly wait for one another's caches.
+ROWS_FOR_A_SHARER = 256
 
 
 class Schedule(NamedTuple):
     shards: int = 1
     turns: int = 1  # that each chunk takes
     groups: int = 1  # of shards that move as one, between the actors of a cluster
+    owners: int = 1  # threads that each have shards of their own
+    sharers: int = 1  # or else, threads that take whole chunks and share all rows
 
     @classmethod
     def of(cls, owners: int, pair_share: float, groups: int = 1) -> "Schedule":
         """A shard for each owner. Pairs are sampled by leaving turns out, for which a lone owner needs two shards."""
         shards = 2 if owners == 1 and pair_share <= 0.5 else owners
-        return cls(shards, math.ceil(shards * pair_share), groups)
+        return cls(shards, math.ceil(shards * pair_share), groups, owners)
 
     @property
     def pair_share(self) -> float:
@@ -69,20 +69,21 @@ def can_shard(settings: Settings) -> bool:
 
 
 def workers_for(settings: Settings, tokens: float = np.inf) -> int:
-    return settings.workers or int(max(1, min(available_cores(), MAX_WORKERS, tokens / TOKENS_FOR_A_WORKER)))
+    """As many as were asked for, but no more than there are cores, or work for."""
+    wanted = int(max(1, min(settings.workers or MAX_WORKERS, tokens / TOKENS_FOR_A_WORKER)))
+    return wanted if wanted == 1 else min(wanted, available_cores())
 
 
-def least_pair_share(corpus: Corpus, settings: Settings, tokens: float) -> float:
-    if not can_shard(settings):
-        return 1.0
-    enough = max(ENOUGH_CROSSINGS * corpus.distinct_steps, ENOUGH_FOR_A_KEY * len(corpus.keys), ENOUGH_TOKENS)
-    return settings.pair_share or float(np.clip(enough / tokens, SMALLEST_PAIR_SHARE, 1))
-
-
-def owners_among_threads(settings: Settings, workers: int, rows: int) -> int:
-    """Every worker owns its rows, or else they share all rows without locks."""
-    crowded = workers <= MOST_UNSEEDED_SHARDS and rows * settings.dimensions <= LARGEST_UNSEEDED_SHARDED_FLOATS
-    return workers if can_shard(settings) and (settings.seed is not None or crowded) else 1
+def among_threads(settings: Settings, tokens: float, rows: int) -> Schedule:
+    """Every thread owns its rows, or else they all share them without locks."""
+    workers, share = workers_for(settings, tokens), (can_shard(settings) and settings.pair_share) or 1
+    if settings.seed is not None:
+        return Schedule.of(min(workers, MOST_SHARDS) if can_shard(settings) else 1, share)
+    sharers = min(workers, max(1, rows // ROWS_FOR_A_SHARER))
+    crowded = sharers <= MOST_UNSEEDED_SHARDS and rows * settings.dimensions <= LARGEST_UNSEEDED_SHARDED_FLOATS
+    if crowded and can_shard(settings):
+        return Schedule.of(min(workers, MOST_UNSEEDED_SHARDS), share)
+    return Schedule.of(1, share)._replace(sharers=sharers)
 
 
 def owners_among_actors(settings: Settings, layout: list[int]) -> int:

@@ -1,4 +1,4 @@
-"""The two tables: their memory, their first values, and the model that holds them."""
+"""The two tables: their memory and their first values."""
 
 import shutil
 import tempfile
@@ -11,7 +11,7 @@ from graphembed.engine.kernel.modes import Mode
 from graphembed.engine.kernel.state import Tables, aligned_zeros
 from graphembed.engine.kernel.tiles import LINE
 from graphembed.engine.memory import available_memory
-from graphembed.model.embedding import Embedding
+from graphembed.model.search import units
 from graphembed.options.training import Settings
 from walks.randomness import fraction, random_bits, stream
 from walks.support.compiled import kernel
@@ -46,68 +46,40 @@ def fill_random(table: np.ndarray, rows: np.ndarray, dimensions: int, length: fl
 
 
 def new_tables(job: Job, rows: np.ndarray) -> Tables:
-    """Tables for these rows of the job, in ascending order: random, or as in its warm start."""
-    dimensions = job.settings.dimensions
-    inputs, contexts = (aligned_zeros(len(rows), padded(dimensions)) for _ in range(2))
-    on_sphere = job.loss.mode == Mode.SAMPLED_SOFTMAX
-    fill_random(inputs, rows, dimensions, 1.0 if on_sphere else START_LENGTH, job.seed - 1)
-    if on_sphere:
-        contexts[:] = inputs
+    """Tables for these rows of the job, in ascending order: random, or as in its start."""
+    dimensions, start, on_sphere = job.settings.dimensions, job.start, job.loss.mode == Mode.SAMPLED_SOFTMAX
+    if start and start.in_place and job.settings.ray is None:
+        inputs, contexts = start.inputs, start.contexts
+    else:
+        inputs, contexts = (aligned_zeros(len(rows), padded(dimensions)) for _ in range(2))
+        fill_random(inputs, rows, dimensions, 1.0 if on_sphere else START_LENGTH, job.seed - 1)
+        if on_sphere:
+            contexts[:] = inputs
+        for table, values in ((inputs, start.inputs), (contexts, start.contexts)) if start else ():
+            _copy_rows(values, rows, table, start.places(rows), on_sphere)  # type: ignore[union-attr]
     # NCE starts by predicting the noise distribution itself.
     biases = np.full(0 if job.log_noise is None else len(rows), -np.log(job.objective.k), np.float32)
-    tables = Tables(inputs, job.scales[rows], contexts, job.scales[rows], biases)
-    if job.start:
-        model = job.start.model
-        known = np.flatnonzero(model.trained[rows[rows < len(model)]])
-        _copy_rows(model, rows, tables, known)
-        if job.log_noise is not None:
-            biases[known] = model.columns["bias"][rows[known]] - job.log_noise[rows[known]]
-    return tables
+    if start and start.biases is not None and job.log_noise is not None:
+        places = start.places(rows)
+        biases[places] = start.biases[rows[places]] - job.log_noise[rows[places]]
+    return Tables(inputs, job.scales[rows], contexts, job.scales[rows], biases)
 
 
-def first_tables(job: Job, rows: np.ndarray, saved: Embedding | None) -> Tables:
-    """New tables for these rows, or a checkpoint's, bit for bit."""
+def first_tables(job: Job, rows: np.ndarray, saved: Any) -> Tables:
+    """New tables for these rows, or those of a checkpoint's model, bit for bit."""
     tables = new_tables(job, rows)
     if saved is not None:
-        _copy_rows(saved, rows, tables, np.arange(len(rows)))
+        for table, values in ((tables.inputs, saved.input_vectors), (tables.contexts, saved.context_vectors)):
+            _copy_rows(values, rows, table, np.arange(len(rows)), False)
         if len(tables.biases):
             tables.biases[:] = saved.columns["score_offset"][rows]
     return tables
 
 
-def _copy_rows(model: Any, rows: np.ndarray, tables: Tables, places: np.ndarray) -> None:
+def _copy_rows(values: np.ndarray, rows: np.ndarray, table: np.ndarray, places: np.ndarray, as_units: bool) -> None:
     for block in np.array_split(places, len(places) // COPIED_ROWS + 1):
-        tables.inputs[block, : model.dimensions] = model.input_vectors[rows[block]]
-        tables.contexts[block, : model.dimensions] = model.context_vectors[rows[block]]
-
-
-def recorded_settings(job: Job) -> dict[str, Any]:
-    """The settings in force, as a model keeps them."""
-    settings, objective = job.settings, job.objective
-    return {name: getattr(settings, name) for name in ("dimensions", "window_size", "epochs", "cbow", "seed")} | {
-        "loss": objective.name,
-        "negative": objective.k,
-        "noise_exponent": objective.exponent,
-        "temperature": job.loss.temperature or None,
-        "sample": float(job.sample),
-        "learning_rate": job.learning_rate,
-        "rate_exponent": settings.rate_exponent,
-    }
-
-
-def model_of(job: Job, tables: Tables) -> Embedding:
-    dimensions = job.settings.dimensions
-    shape = (len(tables.inputs), dimensions)
-    return Embedding(
-        job.corpus.keys,
-        np.zeros(shape, np.float32) if job.settings.ray is None else disk_zeros(*shape),
-        counts=job.frequencies.round().astype(np.int64),
-        trained=job.paired,
-        input_vectors=tables.inputs[:, :dimensions],
-        context_vectors=tables.contexts[:, :dimensions],
-        settings=recorded_settings(job),
-        columns={} if job.log_noise is None else {"bias": tables.biases + job.log_noise},
-    )
+        copied = values[rows[block]]
+        table[block, : values.shape[1]] = units(copied) if as_units else copied
 
 
 def check_memory(rows: int, settings: Settings) -> None:

@@ -7,8 +7,9 @@ from itertools import chain
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
-from graphembed.engine.kernel.spans import group_spans, sequence_spans
+from graphembed.engine.kernel.spans import draw_for_centres, group_spans, sequence_spans
 from graphembed.engine.objectives import Negatives
 from walks.corpus import Chunk, Corpus
 from walks.randomness import alias_table
@@ -16,6 +17,8 @@ from walks.support.errors import InputError, check_count, check_number
 
 # Centres of one group that stand together share their negatives, up to this many.
 LONGEST_RUN = 16
+# A centre takes at most this many of the rows listed for its sequence, so that time stays linear in its length.
+MOST_LISTED = 64
 
 
 class TargetSpans(NamedTuple):
@@ -67,9 +70,11 @@ def _for_sequences(
     if len(listed.offsets) != len(corpus) + 1:
         raise InputError(f"the {name} term has {len(listed.offsets) - 1:,} entries for {len(corpus):,} sequences")
     rows, offsets = np.array(listed.rows, np.int32), np.array(listed.offsets, np.int64)
-    return BoundTerm(
-        lambda chunk, _: TargetSpans(*sequence_spans(chunk, rows, offsets))._replace(labels=label), [rows, offsets]
-    )
+
+    def spans(chunk: Chunk, seed: int) -> TargetSpans:
+        return TargetSpans(*sequence_spans(chunk, rows, offsets, MOST_LISTED, seed))._replace(labels=label)
+
+    return BoundTerm(spans, [rows, offsets])
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +98,34 @@ class ExplicitNegatives(Term):
 
     def bind(self, corpus: Corpus, counts: np.ndarray) -> BoundTerm:
         return _for_sequences(self.name, self.keys, corpus, 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class KeyNegatives(Term):
+    """Whenever row i is a centre, it is pushed from row j with the weight `links[i, j]` of a sparse matrix.
+
+    One of its rows is drawn each time, and takes the weight of them all.
+    """
+
+    name = "key-negatives"
+    links: Any
+
+    def bind(self, corpus: Corpus, counts: np.ndarray) -> BoundTerm:
+        links, size = sp.csr_array(self.links, dtype=np.float32, copy=True), len(corpus.keys)
+        if links.shape != (size, size) or not (np.isfinite(links.data) & (links.data >= 0)).all():
+            raise InputError(f"the {self.name} term needs a {size:,} by {size:,} matrix of weights from 0 up")
+        links.eliminate_zeros()
+        indptr, indices, totals = links.indptr.astype(np.int64), links.indices.astype(np.int32), links.sum(axis=1)
+        aliases = alias_table(links.data, indptr)
+
+        def spans(chunk: Chunk, seed: int) -> TargetSpans:
+            positions = chunk.offsets[:-1] if corpus.stars else np.arange(len(chunk.rows))
+            positions = positions[totals[chunk.rows[positions]] > 0].astype(np.int32)
+            centres = chunk.rows[positions]
+            rows = draw_for_centres(centres, indptr, indices, aliases, seed)
+            return TargetSpans(positions, positions, rows, 0.0, totals[centres])
+
+        return BoundTerm(spans, [indptr, indices, links.data])
 
 
 @dataclass(frozen=True, eq=False)

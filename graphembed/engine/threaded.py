@@ -47,10 +47,12 @@ class Workers(ExitStack):
     def __init__(self, job: Job, tables: Tables, count: int, owners: bool) -> None:
         super().__init__()
         self.job, self._tables, self._owners = job, tables, owners
-        self._threads = [self.enter_context(ThreadPoolExecutor(1)) for _ in range(count)]
+        self.count, self._threads = count, [self.enter_context(ThreadPoolExecutor(1)) for _ in range(count)]
         keep_freed_memory()
 
     def map(self, function: Callable[[int], Any], items: Iterable[int]) -> list[Any]:
+        if self.count == 1:
+            return list(map(function, items))
         futures = [thread.submit(function, item) for thread, item in zip(cycle(self._threads), items)]
         return [future.result() for future in futures]
 
@@ -72,8 +74,11 @@ class Workers(ExitStack):
 class Threads(Workers):
     """A whole run in one process."""
 
+    def __init__(self, job: Job, tables: Tables) -> None:
+        super().__init__(job, tables, max(job.schedule.owners, job.schedule.sharers), job.schedule.owners > 1)
+
     def wave_from(self, done: int) -> range:
-        return range(done, min(done + len(self._threads), self.job.chunks))
+        return range(done, min(done + self.count, self.job.chunks))
 
     def run(self, numbers: range) -> list[np.ndarray]:
         job = self.job

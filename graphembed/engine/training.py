@@ -1,6 +1,7 @@
 """A training run from start to end: choose the schedule, go through the chunks, and wrap up the tables."""
 
 import time
+import zlib
 from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -10,18 +11,13 @@ import numpy as np
 
 from graphembed.engine.checkpoint import Checkpoints
 from graphembed.engine.cluster.connection import WorkerLostError, connected
-from graphembed.engine.job import Job, WarmStart
+from graphembed.engine.job import Job
 from graphembed.engine.kernel.state import Tables
-from graphembed.engine.schedule import (
-    Schedule,
-    can_shard,
-    least_pair_share,
-    owners_among_actors,
-    owners_among_threads,
-    workers_for,
-)
-from graphembed.engine.tables import check_memory, first_tables, model_of
+from graphembed.engine.schedule import Schedule, among_threads, can_shard, owners_among_actors, workers_for
+from graphembed.engine.start import Start
+from graphembed.engine.tables import check_memory, first_tables
 from graphembed.engine.threaded import Threads
+from graphembed.engine.trained import Trained
 from graphembed.model.embedding import Embedding
 from graphembed.options.training import MAX_WORKERS, Settings
 from walks.corpus import Corpus
@@ -56,7 +52,7 @@ def train(corpus: Corpus, options: Settings) -> Embedding:
     """Train vectors on a corpus. The vectors are input + context."""
     if not isinstance(corpus, Corpus):
         raise InputError(f"train takes a corpus from random_walks or path_walks, not a {type(corpus).__name__}")
-    return with_summed_vectors(fit(corpus, options))
+    return fit_tables(corpus, options).model()
 
 
 def with_summed_vectors(model: Embedding) -> Embedding:
@@ -64,29 +60,48 @@ def with_summed_vectors(model: Embedding) -> Embedding:
     return model
 
 
-def fit(corpus: Corpus, settings: Settings, start: WarmStart | None = None) -> Embedding:
-    """The two trained tables. `vectors` is left as zeros, which take no memory yet, for the caller to fill."""
+def fit(corpus: Corpus, settings: Settings, start: Start | None = None) -> Embedding:
+    trained = fit_tables(corpus, settings, start)
+    return trained.model(trained.blank())
+
+
+def fit_tables(
+    corpus: Corpus,
+    settings: Settings,
+    start: Start | None = None,
+    *,
+    rates: tuple[float, float] = (1, 0),
+    stage: str = "",
+    announce: bool = True,
+) -> Trained:
+    """Train the two tables. The rate goes from the first to the last of `rates`, as shares of the learning rate.
+
+    A recipe that trains in rounds names each `stage`, which then has its own checkpoint and random numbers.
+    """
     console, began = Console(settings.verbose), time.perf_counter()
     if corpus.parts == 0:
         raise InputError("there is nothing to train on: the corpus is empty")
-    check_memory(len(corpus.keys), settings)
+    if not (start and start.in_place):
+        check_memory(len(corpus.keys), settings)
     with connected(settings):
         counts = corpus.counts(workers_for(settings))
         if counts.sum() <= corpus.parts:
             raise InputError("there is nothing to train on: no sequence has two keys in it")
-        schedule, launch = _schedule(corpus, settings, counts.sum() * settings.epochs, console)
-        job = Job(corpus, settings, counts, schedule, derive_seed(settings.seed), start)
-        model = _outlasting_workers(job, launch, console)
-    model.report["seconds"] = time.perf_counter() - began
-    losses = ", ".join(f"{name} {loss:.3f}" for name, loss in model.report["terms"].items())
-    sampled = f" ({schedule.pair_share:.0%} of their pairs)" if schedule.pair_share < 1 else ""
-    console.say(f"Trained on {job.tokens:,.0f} tokens{sampled} in {model.report['seconds']:.1f} s; mean loss: {losses}")
-    return model
+        schedule, launch = _schedule(settings, counts.sum() * settings.epochs, len(counts), console)
+        seed = derive_seed(settings.seed, zlib.crc32(stage.encode()))
+        job = Job(corpus, settings, counts, schedule, seed, start, rates)
+        trained = _outlasting_workers(job, launch, Checkpoints(job, console, stage), console)
+    trained.report["seconds"] = seconds = time.perf_counter() - began
+    if announce:
+        sampled = f" ({schedule.pair_share:.0%} of their pairs)" if schedule.pair_share < 1 else ""
+        loss = trained.report["loss"]
+        console.say(f"Trained on {job.tokens:,.0f} tokens{sampled} in {seconds:.1f} s; mean loss {loss:.3f}")
+    return trained
 
 
-def _outlasting_workers(job: Job, launch: Launch, console: Console) -> Embedding:
+def _outlasting_workers(job: Job, launch: Launch, checkpoints: Checkpoints, console: Console) -> Trained:
     """After a cluster loses a worker, go back to the last checkpoint, or else to the start."""
-    checkpoints, failures = Checkpoints(job, console), Counter[int]()
+    failures = Counter[int]()
     while True:
         try:
             return _go_through_chunks(job, launch, checkpoints, console)
@@ -100,7 +115,7 @@ def _outlasting_workers(job: Job, launch: Launch, console: Console) -> Embedding
             console.say(f"Starting new workers: {error}")
 
 
-def _go_through_chunks(job: Job, launch: Launch, checkpoints: Checkpoints, console: Console) -> Embedding:
+def _go_through_chunks(job: Job, launch: Launch, checkpoints: Checkpoints, console: Console) -> Trained:
     progress, saved = checkpoints.resume()
     launching = launch(job, saved)
     del saved  # lets go of its file
@@ -113,28 +128,23 @@ def _go_through_chunks(job: Job, launch: Launch, checkpoints: Checkpoints, conso
                 bar.set_postfix_str(f"loss {progress.recent_loss:.3f}", refresh=False)
                 bar.update(job.tokens * len(numbers) / job.chunks)
                 checkpoints.save_if_due(runner.tables, progress)
-        model = model_of(job, runner.tables())
-    model.report = progress.report(job)
-    return model
+        return Trained.of(job, runner.tables(), progress.report(job))
 
 
-def _schedule(corpus: Corpus, settings: Settings, tokens: float, console: Console) -> tuple[Schedule, Launch]:
+def _schedule(settings: Settings, tokens: float, rows: int, console: Console) -> tuple[Schedule, Launch]:
     """The schedule, and what runs it."""
-    workers, pair_share = workers_for(settings, tokens), least_pair_share(corpus, settings, tokens)
     if settings.ray is not None:
         from graphembed.engine.cluster.layout import deal_cores, machine_cores
         from graphembed.engine.cluster.ring import ring
 
         layout = deal_cores(machine_cores(), settings.workers)[:MAX_WORKERS]
-        schedule = Schedule.of(owners_among_actors(settings, layout), pair_share, len(layout))
+        schedule = Schedule.of(owners_among_actors(settings, layout), settings.pair_share or 1, len(layout))
         console.say(f"Training on Ray: {len(layout)} actors, {sum(layout)} cores, {schedule.shards} shards")
         return schedule, ring
-    if settings.seed is not None and workers > 1 and not can_shard(settings):
+    if settings.seed is not None and not can_shard(settings) and workers_for(settings, tokens) > 1:
         console.say("With a seed, CBOW and the full softmax use one thread. Leave the seed out to use every core.")
-        workers = 1
-    owners = owners_among_threads(settings, workers, len(corpus.keys))
 
     def launch(job: Job, saved: Embedding | None) -> AbstractContextManager[Runner]:
-        return Threads(job, first_tables(job, np.arange(len(corpus.keys)), saved), workers, owners > 1)
+        return Threads(job, first_tables(job, np.arange(rows), saved))
 
-    return Schedule.of(owners, pair_share), launch
+    return among_threads(settings, tokens, rows), launch

@@ -32,14 +32,14 @@ class Epochs(NamedTuple):
 
 class Seeded(Options):
     seed: int | None = option(
-        "Gives the same result every time on the same number of workers.",
+        "Gives the same result every time, on the same machine and number of workers.",
         within=(0, 2**63 - 1),
         flags=("--seed", "--random_state"),
     )
 
 
 class Threaded(Options):
-    workers: int | None = option("Threads.", shown="every core", within=(1, MAX_WORKERS))
+    workers: int | None = option("The most threads to use.", shown="every core", within=(1, MAX_WORKERS))
 
 
 class LongRuns(Options):
@@ -68,7 +68,7 @@ class Settings(Seeded, Threaded, LongRuns):
     temperature: float | None = option("Of the sampled softmax.", shown=TEMPERATURE, within=(0.01, 100))
     cbow: bool = option("Predict each key from the mean of its window.", default=False, flags=())
     sample: float | None = option("Thin out keys more frequent than this; 0 keeps all.", shown=FROM_DATA, within=(0, 1))
-    pair_share: float | None = option("Train at least this share of the pairs.", shown=FROM_DATA, within=(0.01, 1))
+    pair_share: float | None = option("Train at least this share of the pairs.", shown="all", within=(0.01, 1))
     learning_rate: float | None = option("The first rate, which falls to 0.", shown=FROM_DATA, within=(1e-9, 1000))
     rate_exponent: float = option(
         "A key's rate goes with its frequency to minus this power.", default=0.4, within=(0, 1), flags=()
@@ -92,3 +92,5 @@ class Saving(Options):
 
 class RecipeOptions(Saving, Settings):
     """What every recipe takes."""
+
+    init: Any = option("Start from these vectors: a model, or another tool's file.", metavar="VECTORS", names_file=True)

@@ -4,25 +4,47 @@ import numpy as np
 
 from graphembed.engine.kernel.plan import FIELDS, FIRST, FURTHEST, LABEL, LAST, WEIGHT
 from walks.corpus import Chunk
-from walks.randomness import draw_alias, random_bits, stream
+from walks.randomness import below, draw_alias, random_bits, stream
 from walks.support.compiled import kernel
 
 Stretches = tuple[np.ndarray, np.ndarray, np.ndarray]  # first position, last position, row
 
 
 @kernel
-def sequence_spans(chunk: Chunk, listed: np.ndarray, offsets: np.ndarray) -> Stretches:
-    """Each whole sequence, once for each row listed for it."""
-    count = 0
-    for sequence in chunk.sequences:
-        count += offsets[sequence + 1] - offsets[sequence]
-    first, last, rows = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
-    count = 0
+def sequence_spans(chunk: Chunk, listed: np.ndarray, offsets: np.ndarray, most: int, seed: int) -> Stretches:
+    """Each whole sequence, once for each row listed for it.
+
+    Where more than `most` are listed, every `most` centres get that many of them, from a random place in the list on.
+    """
+    size = 0
     for i, sequence in enumerate(chunk.sequences):
-        for j in range(offsets[sequence], offsets[sequence + 1]):
-            first[count], last[count], rows[count] = chunk.offsets[i], chunk.offsets[i + 1] - 1, listed[j]
-            count += last[count] >= first[count]
+        rows_listed = offsets[sequence + 1] - offsets[sequence]
+        size += rows_listed if rows_listed <= most else chunk.offsets[i + 1] - chunk.offsets[i] + most
+    first, last, rows = np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.int32)
+    state, count = stream(seed, 0), 0
+    for i, sequence in enumerate(chunk.sequences):
+        start, stop, rows_listed = chunk.offsets[i], chunk.offsets[i + 1], offsets[sequence + 1] - offsets[sequence]
+        stride = most if rows_listed > most else max(stop - start, 1)
+        for begin in range(start, stop, stride):
+            state, bits = random_bits(state)
+            skipped = below(bits, rows_listed) if rows_listed > most else 0
+            for j in range(min(rows_listed, most)):
+                first[count], last[count] = begin, min(begin + stride, stop) - 1
+                rows[count] = listed[offsets[sequence] + (skipped + j) % rows_listed]
+                count += 1
     return first[:count], last[:count], rows[:count]
+
+
+@kernel
+def draw_for_centres(
+    centres: np.ndarray, indptr: np.ndarray, indices: np.ndarray, aliases: np.ndarray, seed: int
+) -> np.ndarray:
+    """For each centre, one draw from its line of a sparse matrix. No line may be empty."""
+    rows, state = np.empty(len(centres), np.int32), stream(seed, 0)
+    for i, centre in enumerate(centres):
+        state, bits = random_bits(state)
+        rows[i] = indices[draw_alias(aliases, indptr[centre], indptr[centre + 1] - indptr[centre], bits)]
+    return rows
 
 
 @kernel
