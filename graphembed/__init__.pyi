@@ -11,6 +11,7 @@ from graphembed.engine.terms import (
     ExplicitNegatives as ExplicitNegatives,
     GlobalContext as GlobalContext,
     GroupNegatives as GroupNegatives,
+    KeyNegatives as KeyNegatives,
 )
 from graphembed.engine.training import train as train
 from graphembed.evaluation.bookings import evaluate_bookings as evaluate_bookings, score_bookings as score_bookings

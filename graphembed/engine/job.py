@@ -45,7 +45,9 @@ CBOW_CONTEXTS = 3
 SMALL_GRADIENT = 0.3
 
 
-WarmStart = Start.of
+class WarmStart(Start):
+    def __init__(self, model: Any, pace: np.ndarray) -> None:
+        vars(self).update(vars(Start.of(model, pace)))
 
 
 class Job:
