@@ -8,9 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.ranker_counts import strongest
+from graphembed.model.search import QUERY_BLOCK, barred_in, inner_products, rows_to_scan, top_by
 
 # A number for each signal's name; a signal without one is unused. A count may instead have a curve: a list of
-# [weight, knee], each of which adds weight * log(1 + count / knee).
+# [weight, knee], each of which adds weight * log(1 + count / knee), mirrored for a negative count.
 Weights = Mapping[str, Any]
 # Given folded queries and a number, that many rows for each with about the greatest inner products, or -1.
 Index = Callable[[np.ndarray, int], np.ndarray]
@@ -33,13 +34,14 @@ class Signals:
 
     products: Mapping[str, Product]
     biases: Mapping[str, np.ndarray]  # a number for each row
-    counts: Mapping[str, sp.csr_array]  # queries by rows; not negative where it has a curve
+    counts: Mapping[str, sp.csr_array]  # queries by rows
     excluded: sp.csr_array  # queries by rows
+    head_start: np.ndarray | None = None  # added to each row's score, with no weight
 
     def take(self, queries: Any) -> "Signals":
         products = {name: each._replace(queries=each.queries[queries]) for name, each in self.products.items()}
         counts = {name: count[queries] for name, count in self.counts.items()}
-        return Signals(products, self.biases, counts, self.excluded[queries])
+        return Signals(products, self.biases, counts, self.excluded[queries], self.head_start)
 
     def top(
         self, weights: Weights, k: int, among: np.ndarray, index: Index | None = None
@@ -47,19 +49,29 @@ class Signals:
         """Each query's k best rows of those marked, and their scores. Where fewer are left, -1 and -inf."""
         if index is not None:
             return self._top_of_shortlist(weights, k, among, index)
-        count, size = self.excluded.shape
-        rows, best = np.full((count, k), -1, np.int32), np.full((count, k), -np.inf, np.float32)
-        bias, counted = np.where(among, self._bias(weights), -np.inf), self._counted(weights)
-        products, step, width = self._weighted(weights), max(2**22 // size, 1), min(k, size)
-        for start in range(0, count, step):
-            block = slice(start, start + step)
-            scores = counted[block].toarray() + bias
-            for queries, table, scale in products:
-                scores += queries[block] @ table.T * (1 if scale is None else scale)
-            scores[self.excluded[block].tocoo().coords] = -np.inf
-            found = np.argpartition(scores, -width)[:, -width:]
-            rows[block, :width], best[block, :width] = best_of(found, np.take_along_axis(scores, found, 1), width)
-        return rows, best
+        count, scanned = self.excluded.shape[0], rows_to_scan(among)
+        if count > QUERY_BLOCK:
+            blocks = (self.take(slice(start, start + QUERY_BLOCK)) for start in range(0, count, QUERY_BLOCK))
+            rows, scores = zip(*(block.top(weights, k, among) for block in blocks), strict=True)
+            return np.vstack(rows), np.vstack(scores)
+        candidates = np.arange(len(among), dtype=np.int32)[scanned]
+        bias = np.where(among[scanned], self._bias(weights, scanned), -np.inf)
+        counted, products = self._counted(weights).T.tocsr(), self._weighted(weights)
+        if not isinstance(scanned, slice):
+            counted = counted[scanned]
+        bounds = counted.indptr[scanned.start :] if isinstance(scanned, slice) else counted.indptr
+
+        def score(tile: slice, out: np.ndarray) -> None:
+            for number, (queries, table, scale) in enumerate(products):
+                found = inner_products(queries, table, candidates[tile], scale, np.empty_like(out) if number else out)
+                if number:
+                    out += found
+            np.add(out if products else 0, bias[tile, None], out=out)
+            here = bounds[tile.start : tile.stop + 1]
+            places = np.arange(0, out.size, count).repeat(np.diff(here)) + counted.indices[here[0] : here[-1]]
+            out.ravel()[places] += counted.data[here[0] : here[-1]]
+
+        return top_by(score, count, k, candidates, barred_in(self.excluded, slice(0, count)))
 
     def values(self, rows: np.ndarray) -> dict[str, np.ndarray]:
         """Each signal for a matrix of rows that has a line for each query."""
@@ -69,7 +81,7 @@ class Signals:
 
     def scores(self, weights: Weights, rows: np.ndarray) -> np.ndarray:
         """The scores of a matrix of rows that has a line for each query, excluded or not."""
-        scores = self._bias(weights)[rows] + entries(self._counted(weights), rows)
+        scores = self._bias(weights, rows) + entries(self._counted(weights), rows)
         return sum((_inner(product, rows) for product in self._weighted(weights)), scores)
 
     def folded_queries(self, weights: Weights) -> np.ndarray:
@@ -81,7 +93,7 @@ class Signals:
         tables = (
             table[rows] * (1 if scale is None else scale[rows, None]) for _, table, scale in self._weighted(weights)
         )
-        return np.hstack([*tables, self._bias(weights)[rows, None]])
+        return np.hstack([*tables, self._bias(weights, rows)[:, None]])
 
     def _weighted(self, weights: Weights) -> list[Product]:
         """The products in use, with the weights on the queries. Those that share a table become one."""
@@ -91,11 +103,11 @@ class Signals:
             merged[key] = Product(np.asarray(before + weight * queries, np.float32), table, scale)
         return list(merged.values())
 
-    def _bias(self, weights: Weights) -> np.ndarray:
-        total = np.zeros(self.excluded.shape[1], np.float32)
+    def _bias(self, weights: Weights, rows: Any) -> np.ndarray:
+        total = np.zeros_like(np.broadcast_to(np.float32(0), self.excluded.shape[1])[rows])
         for bias, weight in _used(self.biases, weights):
-            total += weight * bias
-        return total
+            total += weight * bias[rows]
+        return total if self.head_start is None else total + self.head_start[rows]
 
     def _counted(self, weights: Weights) -> sp.csr_array:
         parts = [
@@ -120,7 +132,8 @@ def weighted(values: np.ndarray, weight: Any) -> np.ndarray:
     values = values.astype(np.float32, copy=False)
     if not isinstance(weight, list | tuple):
         return values * np.float32(weight)
-    return sum((np.float32(each) * np.log1p(values / np.float32(knee)) for each, knee in weight), 0 * values)
+    sizes = np.abs(values)
+    return np.sign(values) * sum(np.float32(each) * np.log1p(sizes / np.float32(knee)) for each, knee in weight)
 
 
 def best_of(rows: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -71,3 +71,11 @@ class Queries:
         indptr = np.concatenate([[0], asks.cumsum()]).astype(np.int32)
         arrays = np.ones(indptr[-1], np.float32), self.rows[asks].astype(np.int32), indptr
         return sp.csr_array(arrays, (len(self), self.size))
+
+
+def ages_in(order: sp.csr_array) -> np.ndarray:
+    """For each entry, how many in its row are greater, and so came later."""
+    lines = np.arange(order.shape[0]).repeat(np.diff(order.indptr))
+    ages = np.empty(order.nnz, np.int64)
+    ages[np.lexsort((order.data, lines))] = order.indptr[1:][lines] - 1 - np.arange(order.nnz)
+    return ages

@@ -1,5 +1,6 @@
 """Exact search by inner product: for one query, and for many, a tile of scores at a time."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,22 +13,23 @@ SPARSE = 4  # rows are copied out of a table only where fewer than one in this m
 GROUP = 16  # scores are passed over by their maximum, in groups of up to this many
 SPARE_GROUPS = 4  # with this many groups for each result, the k-th greatest maximum is near the k-th greatest score
 
+# Writes the scores of a slice of the candidates to a matrix of those candidates by queries.
+Scorer = Callable[[slice, np.ndarray], None]
+
 
 def top_for_one(
     query: np.ndarray, table: np.ndarray, k: int, among: np.ndarray, scale: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `top_k`, for one float32 query and without padding."""
-    marks, count = among.tobytes(), np.count_nonzero(among)
-    if not count:
+    if not (count := np.count_nonzero(among)):
         return np.empty(0, int), np.empty(0, np.float32)
-    span = slice(marks.find(1), marks.rfind(1) + 1)
-    rows = among.nonzero()[0] if SPARSE * count < span.stop - span.start else span
+    rows = rows_to_scan(among)
     scores = (table[rows] if isinstance(rows, slice) else table.take(rows, axis=0)) @ query
     if scale is not None:
         scores *= scale[rows]
     scores[~among[rows]] = -np.inf
     best = greatest(scores, min(k, int(count)))
-    return best + span.start if isinstance(rows, slice) else rows[best], scores[best]
+    return best + rows.start if isinstance(rows, slice) else rows[best], scores[best]
 
 
 def top_k(
@@ -47,15 +49,15 @@ def top_k(
     """
     candidates = np.arange(len(table)) if among is None else np.flatnonzero(among)
     queries = np.asarray(queries, np.float32)
-    rows, scores = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), -np.inf, np.float32)
-    if not len(candidates) or not rows.size:
-        return rows, scores
+    rows, scores = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
 
     def search(start: int) -> None:
         block = slice(start, start + QUERY_BLOCK)
-        found = _search(queries[block], table, k, candidates, _barred(excluded, block, candidates), scale)
-        where = found.queries, places_in_runs(found.queries)
-        rows[block][where], scores[block][where] = candidates[found.places], found.scores
+
+        def score(tile: slice, out: np.ndarray) -> None:
+            inner_products(queries[block], table, candidates[tile], scale, out)
+
+        rows[block], scores[block] = top_by(score, len(rows[block]), k, candidates, barred_in(excluded, block))
 
     if len(queries) <= QUERY_BLOCK:
         search(0)
@@ -63,6 +65,49 @@ def top_k(
         with one_blas_thread():
             thread_map(search, range(0, len(queries), QUERY_BLOCK), workers or available_cores())
     return rows, scores
+
+
+def top_by(
+    score: Scorer, count: int, k: int, candidates: np.ndarray, barred: tuple[np.ndarray, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `top_k`, by any score, for up to QUERY_BLOCK queries. `candidates` ascend, and `barred` is (query, row)."""
+    rows, scores = np.full((count, k), -1, np.int32), np.full((count, k), -np.inf, np.float32)
+    if len(candidates) and rows.size:
+        places = np.searchsorted(candidates, barred[1]).clip(max=len(candidates) - 1)
+        present = candidates[places] == barred[1]
+        found = _search(score, count, k, len(candidates), (barred[0][present], places[present]))
+        where = found.queries, places_in_runs(found.queries)
+        rows[where], scores[where] = candidates[found.places], found.scores
+    return rows, scores
+
+
+def rows_to_scan(among: np.ndarray) -> slice | np.ndarray:
+    """The span of the marked rows, which needs no copy of a table; or, if few in it are marked, just those."""
+    marks = among.tobytes()
+    span = slice(max(marks.find(1), 0), marks.rfind(1) + 1)
+    return among.nonzero()[0] if SPARSE * np.count_nonzero(among) < span.stop - span.start else span
+
+
+def barred_in(excluded: Any, block: slice) -> tuple[np.ndarray, np.ndarray]:
+    """The exclusions of a block of queries, as (query, row)."""
+    if excluded is None:
+        return np.empty(0, int), np.empty(0, int)
+    indptr, indices = excluded if isinstance(excluded, tuple) else (excluded.indptr, excluded.indices)
+    bounds = indptr[block.start : block.stop + 1]
+    return np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)), indices[bounds[0] : bounds[-1]]
+
+
+def inner_products(
+    queries: np.ndarray, table: np.ndarray, rows: np.ndarray, scale: np.ndarray | None, out: np.ndarray
+) -> np.ndarray:
+    """Fill `out`, which is some ascending rows by queries."""
+    chosen = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
+    if scale is not None and len(queries) > table.shape[1]:  # scale whichever has fewer numbers
+        return np.matmul(table[chosen] * scale[chosen, None], queries.T, out=out)
+    np.matmul(table[chosen], queries.T, out=out)
+    if scale is not None:
+        out *= scale[chosen, None]
+    return out
 
 
 def greatest(scores: np.ndarray, k: int) -> np.ndarray:
@@ -84,45 +129,26 @@ def inverse_norms(table: np.ndarray) -> np.ndarray:
     return np.reciprocal(norms, out=norms, where=norms > 0)
 
 
-def _barred(excluded: Any, block: slice, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The block's exclusions as (query, place among the candidates)."""
-    if excluded is None:
-        return np.empty(0, int), np.empty(0, int)
-    indptr, indices = excluded if isinstance(excluded, tuple) else (excluded.indptr, excluded.indices)
-    bounds = indptr[block.start : block.stop + 1]
-    queries, rows = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds)), indices[bounds[0] : bounds[-1]]
-    places = np.searchsorted(candidates, rows).clip(max=len(candidates) - 1)
-    present = candidates[places] == rows
-    return queries[present], places[present]
-
-
 class _Hits(NamedTuple):
     queries: np.ndarray  # int16, which NumPy sorts by radix
     places: np.ndarray  # among the candidates
     scores: np.ndarray
 
 
-def _search(
-    queries: np.ndarray,
-    table: np.ndarray,
-    k: int,
-    candidates: np.ndarray,
-    barred: tuple[np.ndarray, np.ndarray],
-    scale: np.ndarray | None,
-) -> _Hits:
+def _search(score: Scorer, count: int, k: int, candidates: int, barred: tuple[np.ndarray, np.ndarray]) -> _Hits:
     """Only scores that reach a query's floor, just above the k-th best so far, are kept. Soon these are few."""
-    count, wanted = len(queries), k * len(queries)
-    width = min(max(TILE_SCORES // count, GROUP * SPARE_GROUPS * k), max(TILE_ROWS, 2 * k), len(candidates))
+    wanted = k * count
+    width = min(max(TILE_SCORES // count, GROUP * SPARE_GROUPS * k), max(TILE_ROWS, 2 * k), candidates)
     size = min(max(width // (SPARE_GROUPS * k), 1), GROUP)
     groups = -(-width // size)
     scores, floors = np.empty((size * groups, count), np.float32), np.full(count, np.finfo(np.float32).min)
     grouped = scores.reshape(size, -1)
     hits: list[_Hits] = []
-    for start in range(0, len(candidates), width):
-        rows = candidates[start : start + width]
-        _score(queries, table, rows, scale, scores[: len(rows)])
+    for start in range(0, candidates, width):
+        length = min(width, candidates - start)
+        score(slice(start, start + length), scores[:length])
         here = (barred[1] >= start) & (barred[1] < start + width)
-        scores[len(rows) :] = scores[barred[1][here] - start, barred[0][here]] = -np.inf
+        scores[length:] = scores[barred[1][here] - start, barred[0][here]] = -np.inf
         maxima = grouped.max(axis=0).reshape(groups, count)
         if groups > k and np.count_nonzero(maxima >= floors) > wanted:  # the tile itself gives higher floors
             floors = np.fmax(floors, np.partition(maxima, -k, axis=0)[-k])
@@ -131,21 +157,11 @@ def _search(
         members = grouped.take(cells, axis=1)
         member, cell = np.divmod(kept := np.flatnonzero(members >= floors[owners]), len(cells))
         hits.append(_Hits(owners[cell].astype(np.int16), start + member * groups + offsets[cell], members.take(kept)))
-        if start == 0 or sum(len(each.scores) for each in hits) > 2 * wanted or start + width >= len(candidates):
+        if start == 0 or sum(len(each.scores) for each in hits) > 2 * wanted or start + width >= candidates:
             hits = [best := _best(hits, k)]
             full = np.flatnonzero((counts := np.bincount(best.queries)) == k)
             floors[full] = np.nextafter(best.scores[counts.cumsum()[full] - 1], np.inf)
     return hits[0]
-
-
-def _score(queries: np.ndarray, table: np.ndarray, rows: np.ndarray, scale: np.ndarray | None, out: np.ndarray) -> None:
-    chosen = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows
-    if scale is not None and len(queries) > table.shape[1]:  # scale whichever has fewer numbers
-        np.matmul(table[chosen] * scale[chosen, None], queries.T, out=out)
-        return
-    np.matmul(table[chosen], queries.T, out=out)
-    if scale is not None:
-        out *= scale[chosen, None]
 
 
 def _best(hits: list[_Hits], k: int) -> _Hits:

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.ranker import Signals, Weights, entries
-from graphembed.model.ranker_model import Mode, RankingModel
-from graphembed.model.ranker_queries import Queries
+from graphembed.model.ranker_model import RankingModel
+from graphembed.model.ranker_queries import Queries, ages_in
 from graphembed.recipes.weight_fitting import fit_weights
 
 CUTOFF = 20
@@ -48,27 +48,44 @@ def hide(
     share: float = 0.1,
     most_rows: int = 1000,
     symmetric: bool = False,
+    order: sp.csr_array | None = None,
 ) -> Split:
     """Hide a share of the links of up to `most_rows` of the marked rows. Every row keeps a link.
 
-    Of a `symmetric` matrix, both directions go. The same links always give the same split.
+    Of a `symmetric` matrix, both directions go. With the `order` in which the links came, every second row loses
+    its latest links in place of random ones. The same links always give the same split.
     """
     rng, degrees = np.random.default_rng(0), np.diff(links.indptr)
-    hidden = rng.random(links.nnz) < share
-    owners, last = np.arange(len(degrees)).repeat(degrees), np.zeros(links.nnz, bool)
-    last[links.indptr[:-1][degrees > 0] + rng.integers(degrees[degrees > 0])] = True
-    hidden &= ~last & (owners != links.indices)
+    able = np.flatnonzero(degrees > 1 if askers is None else (degrees > 1) & askers)
+    rows = rng.permutation(able)[: int(most_rows / share)]  # enough, though a short row often loses nothing
+    safe = links.indices.take(links.indptr[:-1] + rng.integers(degrees.clip(1)), mode="clip")
+    lines, ends = links[rows].tocoo().coords
+    starts, draws = rows[lines], rng.random(len(lines))
+    hidden = (ends != safe[starts]) & (ends != starts)
     if symmetric:
-        places = sp.csr_array((np.arange(links.nnz), links.indices, links.indptr), links.shape)
-        reverse = places.T.tocsr().data  # where each link's other direction is
-        hidden &= (owners < links.indices) & ~last[reverse]
-        hidden |= hidden[reverse]
-    able = np.bincount(owners[hidden], minlength=len(degrees)) > 0
-    rows = np.sort(rng.permutation(np.flatnonzero(able if askers is None else able & askers))[:most_rows])
-    hidden &= np.isin(owners, rows)
+        pairs = np.minimum(starts, ends).astype(np.int64) * len(degrees) + np.maximum(starts, ends)
+        draws = draws[(firsts := np.unique(pairs, return_index=True, return_inverse=True))[1][firsts[2]]]
+        hidden &= starts != safe[ends]
+    hidden &= draws < share
+    losses = np.bincount(lines[hidden], minlength=len(rows))
+    asked = (losses > 0) & ((losses > 0).cumsum() <= most_rows)
+    if order is not None:
+        hidden = np.where(asked.cumsum()[lines] % 2, hidden, ages_in(order[rows]) < losses[lines])
+    starts, ends = starts[hidden := hidden & asked[lines]], ends[hidden]
     if symmetric:
-        hidden |= hidden[reverse]
-    return Split(only(links, ~hidden), rows, only(links, hidden)[rows])
+        starts, ends = np.append(starts, ends), np.append(ends, starts)
+    marks = sp.csr_array((np.ones(len(starts), bool), (starts, ends)), links.shape)
+    rows = np.sort(rows[asked])
+    return Split(without(links, marks), rows, sp.csr_array(links[rows].multiply(marks[rows])))
+
+
+def without(matrix: sp.csr_array, others: sp.csr_array) -> sp.csr_array:
+    """The matrix less the entries that the other has too."""
+    kept = matrix.copy()
+    if (shared := sp.coo_array(matrix.multiply(others.astype(bool)))).nnz:
+        kept[shared.coords] = 0
+        kept.eliminate_zeros()
+    return kept
 
 
 def only(matrix: sp.csr_array, marked: np.ndarray) -> sp.csr_array:
@@ -102,14 +119,16 @@ def fit_ranker(model: RankingModel, queries: Queries, wanted: sp.csr_array, *, r
     On these queries the weights never do worse than counting, nor than the model's present ones.
     """
     signals, groups = model.signals(queries, repeats=repeats), list(model.groups(queries))
-    counted = _top(signals, groups, model.COUNTING, CUTOFF)
+    counting = replace(signals, counts={**signals.counts, **model.baseline_signals(queries)})
+    counted = _top(counting, groups, model.COUNTING, CUTOFF)
+    present = {mode: model.weights(mode, repeats) for mode in ("ranker", "vectors")}
     baseline = quality(counted, wanted)
-    tried = [*_fits(model, "ranker", signals, groups, wanted, counted), (baseline, model.COUNTING)]
+    tried = [*_fits(model, present["ranker"], signals, groups, wanted, counted), (baseline, model.COUNTING)]
     score, weights = max((each for each in tried if each[0].recall >= baseline.recall), key=_overall)
     # Fewer queries settle the few weights of the vectors alone.
     few = np.arange(0, len(queries), max(min(wanted.nnz // (2 * FEWEST_PAIRS), 3), 1))
     plain, groups = replace(signals, counts={}).take(few), list(model.groups(queries.take(few)))
-    vectors = max(_fits(model, "vectors", plain, groups, wanted[few], counted[few, :0]), key=_overall)[1]
+    vectors = max(_fits(model, present["vectors"], plain, groups, wanted[few], counted[few, :0]), key=_overall)[1]
     return {
         "weights": {"ranker": dict(weights), "vectors": {n: w for n, w in vectors.items() if n not in signals.counts}},
         **score._asdict(),
@@ -124,12 +143,12 @@ def adopt(model: RankingModel, check: dict[str, Any] | None) -> None:
     model.report = model.report | {"held_out": check and {name: check[name] for name in check if name != "weights"}}
 
 
-def verdict(check: dict[str, Any] | None, hidden: str, counting: str) -> str:
+def verdict(check: dict[str, Any] | None, hidden: str, counting: str, measure: str = "recall") -> str:
     """The line that a run prints, such as for "links" and "counting shared neighbours"."""
     if check is None:
         return TOO_SMALL
     return (
-        f"Of {check['pairs']:,} held-out {hidden}, recall in the top {CUTOFF} is {check['recall']:.3f}, "
+        f"Of {check['pairs']:,} held-out {hidden}, {measure} in the top {CUTOFF} is {check['recall']:.3f}, "
         f"against {check['counting_recall']:.3f} for {counting}"
     )
 
@@ -146,14 +165,14 @@ def climb(ladder: Sequence[Setting], first: int, score: Callable[[Setting], floa
 
 
 def _fits(
-    model: RankingModel, mode: Mode, signals: Signals, groups: Groups, wanted: sp.csr_array, also: np.ndarray
+    model: RankingModel, present: Weights, signals: Signals, groups: Groups, wanted: sp.csr_array, also: np.ndarray
 ) -> Iterator[tuple[Quality, Weights]]:
     """The present weights and the fitted ones, each after its quality. `also` joins the shortlists."""
-    listed = _top(signals, groups, model.weights(mode), SHORTLIST)
-    yield quality(listed[:, :CUTOFF], wanted), model.weights(mode)
+    listed = _top(signals, groups, present, SHORTLIST)
+    yield quality(listed[:, :CUTOFF], wanted), present
     listed = np.hstack([listed, also])
     for _ in range(MOST_FITS):
-        weights = fit_weights(signals, model.WEIGHTS, listed, wanted)
+        weights = fit_weights(signals, model.WEIGHTS, listed, wanted, model.NEVER_POSITIVE)
         offered = _top(signals, groups, weights, CUTOFF)
         yield quality(offered, wanted), weights
         if ((offered[:, :, None] == listed[:, None]).any(axis=2) | (offered < 0)).mean() > SETTLED:

@@ -3,22 +3,25 @@
 A softmax over all candidates would spend the weights on answers far down the ranking, and order the top worse.
 """
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from graphembed.model.ranker import Signals, Weights, distinct, entries
+from graphembed.model.ranker import Signals, Weights, distinct, entries, weighted
 
 KNEES = (0.05, 0.5, 5.0)  # of a count's curve, in multiples of its median on the shortlists
 RIDGE = 0.3  # on the weights of standardised signals, beside a loss that is summed over the queries
 NEWTON_STEPS, TOLERANCE = 25, 1e-4
 
 
-def fit_weights(signals: Signals, form: Weights, listed: np.ndarray, wanted: sp.csr_array) -> dict[str, Any]:
+def fit_weights(
+    signals: Signals, form: Weights, listed: np.ndarray, wanted: sp.csr_array, never_positive: Collection[str] = ()
+) -> dict[str, Any]:
     """The weights that best tell what each query wants from the other rows in its line of `listed`.
 
-    A count is given a curve if it has one in `form`.
+    A count is given a curve if it has one in `form`. A signal in `never_positive` lowers a score or is unused.
     """
     listed = distinct(listed)
     is_answer = (entries(wanted, listed) != 0) & (listed >= 0)
@@ -36,7 +39,7 @@ def fit_weights(signals: Signals, form: Weights, listed: np.ndarray, wanted: sp.
         elif len(positive := values[is_rival & (values > 0)]):
             knees = [_rounded(knee * np.median(positive)) for knee in KNEES]
             terms += [(name, knee) for knee in knees]
-            columns += [np.log1p(values / np.float32(knee)) for knee in knees]
+            columns += [weighted(values, [[1, knee]]) for knee in knees]
     features = np.stack(columns, axis=1, dtype=np.float32)  # queries, terms, candidates
     features -= (np.matvec(features, is_rival.astype(np.float32)) / is_rival.sum(axis=1)[:, None])[:, :, None]
     features *= (is_answer | is_rival)[:, None]
@@ -46,6 +49,9 @@ def fit_weights(signals: Signals, form: Weights, listed: np.ndarray, wanted: sp.
     owners, places = is_answer.nonzero()
     shares = np.diff(wanted.indptr)[telling][owners] ** -0.75  # between recall's weighting and a count of hits
     found = _minimise(features[owners, :, places], owners, shares, features, is_rival) / spreads
+    if (wrong := (found > 0) & [name in never_positive for name, _ in terms]).any():
+        features[:, wrong] = 0
+        found = _minimise(features[owners, :, places], owners, shares, features, is_rival) / spreads
     weights: dict[str, Any] = {}
     for (name, knee), weight in zip(terms, map(_rounded, found), strict=True):
         weights[name] = weight if knee is None else [*weights.get(name, []), [weight, knee]]
