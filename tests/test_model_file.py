@@ -124,3 +124,12 @@ def test_other_libraries_read_it(model, path):
         assert list(frame["kind"]) == ["user", "user", "item", "item"]
         assert list(frame["context_vector"][1]) == model.context_vectors[1].tolist()
         assert list(frame["links_indices"][1]) == [3, 4]
+
+
+def test_named_arrays_of_any_shape_are_kept_and_read_one_at_a_time(tmp_path):
+    parts = {"half": np.arange(6, dtype=np.float16).reshape(2, 3), "sparse": sp.csr_array(np.eye(5, 4, dtype="f4"))}
+    Embedding(Keys(["a", "b", "c"]), np.ones((3, 2), np.float32), parts=parts).save(tmp_path / "m.arrow")
+    loaded = load(tmp_path / "m.arrow")
+    assert loaded.parts["half"].dtype == np.float16 and (loaded.parts["half"] == parts["half"]).all()
+    assert "_value" not in vars(loaded.parts.data["sparse"])
+    assert ((loaded.parts | {"more": 1})["sparse"] != parts["sparse"]).nnz == 0

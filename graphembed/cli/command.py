@@ -1,6 +1,7 @@
 """How every command shows its help and reports a failure."""
 
 import errno
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -42,7 +43,9 @@ class Command(click.Command):
     def invoke(self, context: click.Context) -> Any:
         """Ends with one line on any failure that a user can cause."""
         try:
-            return super().invoke(context)
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
+                return super().invoke(context)
         except (InputError, UnknownKeyError) as error:
             raise click.ClickException(with_flags(str(error), self)) from None
         except MemoryError as error:

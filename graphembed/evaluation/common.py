@@ -12,7 +12,7 @@ import pyarrow as pa
 from graphembed.formats.model_file import HEADER
 from graphembed.formats.suffixes import FORMATS
 from graphembed.model.embedding import Embedding
-from graphembed.model.loading import load
+from graphembed.model.loading import as_model  # noqa: F401
 from graphembed.tables.streams import Source, format_suffix, is_path, line_blocks
 from walks.support.errors import InputError, check_count
 from walks.support.keys import Keys
@@ -20,12 +20,6 @@ from walks.support.keys import Keys
 Scores = dict[str, Any]
 MEAN_LENGTH = 2.5
 TABLE_SUFFIXES = {".txt", ".tsv", ".csv", ".parquet"}
-
-
-def as_model(model: Any) -> Embedding:
-    if not is_path(model) and not isinstance(model, Embedding):
-        raise InputError(f"expected a path or an Embedding(keys, vectors), not this {type(model).__name__}")
-    return load(model) if is_path(model) else model
 
 
 def is_model_file(data: Any) -> bool:

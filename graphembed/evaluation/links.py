@@ -9,7 +9,6 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from graphembed.evaluation.common import (
     Scores,
-    as_model,
     common_scale,
     quiet_fits,
     refuse_leak,
@@ -20,6 +19,7 @@ from graphembed.evaluation.common import (
 from graphembed.evaluation.link_split import LinkSplit, split_links
 from graphembed.model.edge_operators import OPERATORS
 from graphembed.model.embedding import Embedding
+from graphembed.model.loading import as_model
 from graphembed.options.evaluation import (
     SEED,
     LinkEvaluation,

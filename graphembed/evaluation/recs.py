@@ -7,7 +7,6 @@ import numpy as np
 
 from graphembed.evaluation.common import (
     Scores,
-    as_model,
     is_model_file,
     pair_codes,
     pair_rows,
@@ -18,6 +17,7 @@ from graphembed.evaluation.common import (
     two_parts,
 )
 from graphembed.model.embedding import Embedding
+from graphembed.model.loading import as_model
 from graphembed.model.recommender import Recommender
 from graphembed.model.search import places_in_runs, top_k
 from graphembed.options.evaluation import (

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import spearmanr
 
-from graphembed.evaluation.common import Scores, as_model, numbered_lines
+from graphembed.evaluation.common import Scores, numbered_lines
 from graphembed.model.embedding import Embedding
+from graphembed.model.loading import as_model
 from graphembed.model.search import top_k, units
 from graphembed.options.evaluation import (
     VOCABULARY,

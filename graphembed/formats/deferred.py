@@ -1,5 +1,6 @@
 """Fields of a model that are checked or built on first use, so that opening a large file stays quick."""
 
+from collections import UserDict
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
@@ -45,6 +46,16 @@ class MappedTable(Deferred):
         self._guard()
         self._check_rows(rows, found := self._unchecked[rows])
         return found
+
+
+class DeferredArrays(UserDict[str, Any]):
+    """Named arrays, each read on its own first use."""
+
+    def __getitem__(self, name: str) -> Any:
+        return value.get() if isinstance(value := self.data[name], Deferred) else value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
 
 
 def deferrable(*names: str) -> Callable[[T], T]:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphembed.formats.checksums import checksum
-from graphembed.formats.deferred import Deferred, MappedTable
+from graphembed.formats.deferred import Deferred, DeferredArrays, MappedTable
 from graphembed.formats.stored_arrays import restored_column, restored_part, stored_column, stored_part
 from graphembed.formats.typed_keys import decode_keys, encode_keys
 from graphembed.formats.vectors import Fields, damage_reported, row_blocks
@@ -89,7 +89,7 @@ def write_model(path: Path, model: Contents) -> None:
 
 
 def read_model(path: Source) -> Fields:
-    """Keys, counts and settings are checked now. Each table, and the other columns, on first use as a whole."""
+    """Keys, counts and settings are checked now. Every other array is checked on its first use."""
     file = _ModelFile(path)
     with file.reading():
         names = file.header["crc32"]
@@ -102,8 +102,8 @@ def read_model(path: Source) -> Fields:
             "trained": as_numpy(file.column("trained")),
             "settings": file.header["settings"],
             "report": file.header["report"],
-            "columns": Deferred(partial(file.restored, "columns", restored_column)),
-            "parts": Deferred(partial(file.restored, "parts", restored_part)),
+            "columns": file.arrays("columns", restored_column),
+            "parts": file.arrays("parts", restored_part),
         }
         for name in TABLES.keys() & names:
             check_rows = file.check_rows if name == "vector" and ROW_SUMS in names else None
@@ -175,9 +175,12 @@ class _ModelFile:
             if (_row_sums(vectors) != as_numpy(self.batch[ROW_SUMS])[rows]).any():
                 raise ValueError("a vector fails its checksum")
 
-    def restored(self, group: str, restore: Callable[..., Any]) -> dict[str, Any]:
-        with self.reading():
-            return {name: restore(name, layout, self.column) for name, layout in self.header.get(group, {}).items()}
+    def arrays(self, group: str, restore: Callable[..., Any]) -> DeferredArrays:
+        def read(name: str) -> Any:
+            with self.reading():
+                return restore(name, self.header[group][name], self.column)
+
+        return DeferredArrays({name: Deferred(partial(read, name)) for name in self.header.get(group, {})})
 
     def _state(self) -> tuple[int, int] | None:
         status = self._mapped and os.fstat(self._mapped.fileno())

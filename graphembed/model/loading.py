@@ -7,8 +7,10 @@ from graphembed.formats.suffixes import FORMATS, WORD2VEC_TEXT
 from graphembed.model.embedding import Embedding
 from graphembed.model.listings import Listings
 from graphembed.model.recommender import Recommender
-from graphembed.tables.streams import Source, format_suffix
+from graphembed.tables.streams import Source, format_suffix, is_path
+from walks.support.errors import InputError
 
+TYPED_FORMATS = (".arrow", ".parquet", ".npz")  # the others hold every key as text
 CLASSES = {"items": Recommender, "sessions": Listings}
 
 
@@ -22,6 +24,15 @@ def load(path: Source, *, encoding: str | None = None) -> Any:
     settings = fields.get("settings", {})
     if "text" in settings:  # format 1 kept only how text was read
         settings["reading"] = settings.pop("text")
+    if format_suffix(path) not in TYPED_FORMATS:
+        fields["settings"] = {"typed_keys": False}
     model = CLASSES.get(settings.get("recipe"), Embedding)(**fields)
     model.path = Path(path) if Path(path).is_file() else None
     return model
+
+
+def as_model(model: Any) -> Embedding:
+    """A model that is given as itself or as its path."""
+    if not is_path(model) and not isinstance(model, Embedding):
+        raise InputError(f"expected a path or an Embedding(keys, vectors), not this {type(model).__name__}")
+    return load(model) if is_path(model) else model

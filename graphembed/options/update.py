@@ -14,5 +14,5 @@ class UpdateOptions(
     ItemFiles, SessionFiles, GraphReading, InteractionReading, SessionReading, TextReading, RecipeOptions, unset=True
 ):
     common = ("output", "freeze", "epochs", "seed")
-    hidden = FIXED
+    hidden = (*FIXED, "init")
     freeze: bool = option("Keep every old vector exactly as it is.", default=False)

@@ -7,6 +7,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
+from graphembed.engine.choices import as_first_run
 from graphembed.engine.cluster.connection import check_request, connected
 from graphembed.engine.loss import resolve_loss
 from graphembed.formats.output import check_output, keeps_model
@@ -31,6 +32,7 @@ class Run(Generic[Given]):
     """
 
     def __init__(self, options: Given, reading: type[Options], *inputs: Any) -> None:
+        options = as_first_run(options)
         self.options, self.settings = options, options.part(Settings)
         self.inputs = [each for data in inputs for each in files_of(data)]
         self.reading = {name: _reusable(value) for name, value in options.keywords(reading).items()}

@@ -57,6 +57,8 @@ def update(model: Any, data: Any, options: UpdateOptions) -> Any:
     del given["freeze"]
     if fixed := [option for option in FIXED if option in given]:
         raise InputError(f"an update keeps the model's {fixed[0]}; to change it, train anew")
+    if "init" in given:
+        raise InputError("init= does not apply to an update, which starts from the model's own vectors")
     if stray := sorted(given.keys() - set(recipe.options.names())):
         raise InputError(f"{stray[0]}= does not apply to a model of {name}")
     if data is None and (name != "items" or all(file is None for file in options.files())):
@@ -83,7 +85,7 @@ def _remembered(old: Embedding, recipe: Recipe, given: dict[str, Any]) -> dict[s
     def marked(value: Any) -> Any:
         return list(map(marked, value)) if type(value) is list else Remembered(value) if type(value) is str else value
 
-    training = set(recipe.options.names()) - {"seed", *recipe.reading.names()}
+    training = set(recipe.options.names()) - {"seed", "init", *recipe.reading.names()}
     replaced = {name for group in ALTERNATIVES if group & given.keys() for name in group}
     reading = {name: marked(value) for name, value in old.settings.get("reading", {}).items() if name not in replaced}
     return {name: old.settings[name] for name in training & old.settings.keys()} | reading
