@@ -14,6 +14,8 @@ from graphembed.engine.terms import (
     KeyNegatives as KeyNegatives,
 )
 from graphembed.engine.training import train as train
+from graphembed.analysis.classification import classify as classify
+from graphembed.analysis.clustering import cluster as cluster
 from graphembed.evaluation.bookings import evaluate_bookings as evaluate_bookings, score_bookings as score_bookings
 from graphembed.evaluation.link_split import split_links as split_links
 from graphembed.evaluation.links import evaluate_links as evaluate_links, score_links as score_links

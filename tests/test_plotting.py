@@ -44,16 +44,16 @@ def test_a_sample_says_so_and_keeps_what_is_asked_for():
 def test_colours_follow_labels_kinds_or_clusters():
     model, rows = blobs(), np.arange(6)
     labels = {"key 0": ["a", "b"], "key 2": "b", "key 50": "c"}
-    assert layout.groups(model, rows, labels, None, 3, 0) == [["a", "b"], [], ["b"], [], [], []]
-    clusters = layout.groups(model, rows, None, None, 3, 0)
+    assert layout.groups(model, rows, labels=labels) == [["a", "b"], [], ["b"], [], [], []]
+    clusters = layout.groups(model, rows)
     assert clusters[:3] == clusters[3:] and len({name for (name,) in clusters}) == 3
     shop = Embedding(Keys.of_kinds({"user": Keys(["1"]), "item": Keys(["1"])}), np.eye(2))
-    assert layout.groups(shop, rows[:2], None, None, 3, 0) == [["user"], ["item"]]
+    assert layout.groups(shop, rows[:2]) == [["user"], ["item"]]
 
 
 def test_every_point_is_in_one_layer():
     groups = [[str(n)] for n in range(30)] + [["29", "0"], ["29"], []]
-    layers = layout.Map([""] * 33, np.zeros((33, 2)), groups, [], "", "").layers()
+    layers = layout.Layout([""] * 33, np.zeros((33, 2)), groups, [], "", "").layers()
     assert sorted(np.concatenate([points for _, _, points in layers])) == list(range(33))
     assert [name for name, _, _ in layers[-2:]] == ["(others)", "(none)"]
 
@@ -86,11 +86,23 @@ def test_a_picture_keeps_keys_as_text(tmp_path):
 
 
 @pytest.mark.slow
+def test_a_notebook_gets_a_picture_with_titles_and_no_flags(tmp_path):
+    (tmp_path / "labels.csv").write_text("who,age,team\nkey 0,30,red\nkey 1,40,blue\n")
+    options = {"labels": tmp_path / "labels.csv", "key": "who", "label": "team", "names": {"key 0": "Zero"}}
+    chart = plot(blobs(), find=["key 0", "key 1"], max_points=9, **options)
+    assert chart._repr_png_().startswith(b"\x89PNG")
+    texts = [text.get_text() for text in chart.figure().axes[0].texts]
+    assert {"Zero", "key 1"} <= set(texts) and "sample of 9" in texts[0] and "--" not in "".join(texts)
+    assert chart.to_pandas().loc[0, ["key", "group", "name"]].tolist() == ["key 0", "red", "Zero"]
+
+
+@pytest.mark.slow
 def test_the_page_works_offline_in_a_browser(tmp_path):
     from playwright.sync_api import expect, sync_playwright
 
     path = tmp_path / "map.html"
     options = {"labels": {key: key for key in ODD}, "find": ODD, "title": ODD[0], "max_points": 40}
+    options["names"] = {ODD[3]: "A <i>title</i>"}
     plot(blobs(keys=ODD), path, **options)
     program = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     assert program, "install Chromium, or set CHROMIUM to its path"
@@ -101,11 +113,13 @@ def test_the_page_works_offline_in_a_browser(tmp_path):
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())
-        expect(page.locator(".annotation-text")).to_have_text(ODD)
+        expect(page.locator(".annotation-text")).to_have_text([*ODD[:3], "A <i>title</i>", ODD[4]])
         expect(page.locator(".legendtext")).to_have_text([*ODD, "(none)"])
         expect(page.locator("#notice")).to_contain_text("A sample of 40 of the 60 keys")
         assert page.title() == ODD[0] and page.evaluate("map.data[0].type") == "scattergl"
 
+        page.fill("#find", "a <i>")
+        expect(page.locator(".annotation-text")).to_have_text(["A <i>title</i>"])
         page.fill("#find", "BOLD")
         expect(page.locator(".annotation-text")).to_have_text([ODD[1]])
         x, y = page.evaluate(

@@ -1,9 +1,8 @@
 """What the protocols share."""
 
 import os
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,6 @@ from walks.support.errors import InputError, check_count
 from walks.support.keys import Keys
 
 Scores = dict[str, Any]
-MEAN_LENGTH = 2.5
 TABLE_SUFFIXES = {".txt", ".tsv", ".csv", ".parquet"}
 
 
@@ -53,14 +51,6 @@ def vectors_at(model: Embedding, rows: np.ndarray) -> np.ndarray:
     vectors = model.vectors[rows]
     vectors[rows < 0] = 0
     return vectors
-
-
-def common_scale(vectors: np.ndarray) -> float:
-    """The factor that gives every tool's vectors one mean length, so that a classifier penalises them alike."""
-    length = float(np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64)).mean())
-    if not 0 < length < np.inf:
-        raise InputError("the vectors are all zero, or hold a value that is not finite")
-    return MEAN_LENGTH / length
 
 
 def generator(seed: int) -> np.random.Generator:
@@ -104,12 +94,3 @@ def numbered_lines(path: Source) -> Iterator[tuple[int, str]]:
         for number, line in enumerate(block.decode().split("\n"), first):
             if line.strip():
                 yield number, line.strip()
-
-
-@contextmanager
-def quiet_fits() -> Iterator[None]:
-    """The protocols fix the number of iterations."""
-    from sklearn.exceptions import ConvergenceWarning
-
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        yield

@@ -7,10 +7,9 @@ from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+from graphembed.analysis.classifier import common_scale, quiet_fits
 from graphembed.evaluation.common import (
     Scores,
-    common_scale,
-    quiet_fits,
     refuse_leak,
     rows_in,
     two_parts,

@@ -10,8 +10,9 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
+from graphembed.analysis.classifier import common_scale, quiet_fits
 from graphembed.evaluation import links, nodes
-from graphembed.evaluation.common import Scores, common_scale, quiet_fits, two_parts
+from graphembed.evaluation.common import Scores, two_parts
 from graphembed.evaluation.link_split import split_links
 from graphembed.model.embedding import Embedding
 from graphembed.options.evaluation import (

@@ -81,11 +81,19 @@ class Embedding:
     def dimensions(self) -> int:
         return int(peek(self, "vectors").shape[1])
 
+    @property
+    def keys_from_text(self) -> bool:
+        """Whether the keys were read from a text file, which cannot say if 7 is a number or a name."""
+        return self.keys.is_text and not self.settings.get("typed_keys", True)
+
+    def trained_rows(self, kind: str | None = None) -> np.ndarray:
+        return np.flatnonzero(self._rankable(kind, None))
+
     def spelling(self, key: Any) -> Any:
         """The key as training would have read it: "7" for 7 from a text file, and in lower case under `lowercase`."""
         if isinstance(key, str) and self.settings.get("reading", {}).get("lowercase") and key not in self.keys:
             return unicodedata.normalize("NFC", key.lower())
-        return str(key) if isinstance(key, Integral) and self._keys_from_text else key
+        return str(key) if isinstance(key, Integral) and self.keys_from_text else key
 
     def key_of_text(self, text: str, kind: str | None = None) -> Any:
         """The key that was typed: "2" also finds the integer 2. `kind` settles a key that several kinds have."""
@@ -168,7 +176,7 @@ class Embedding:
         self, k: int = NEIGHBOURS, *, kind: str | None = None, where: Where = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """`similar_all` as arrays, in blocks: the keys' rows, their neighbours' rows padded with -1, and scores."""
-        rows = np.flatnonzero(self._rankable(kind, None))
+        rows = self.trained_rows(kind)
         search = self._searcher(rows, k, kind, None, where)
         # No more than keeps the cores busy, so that a large model's first results come soon.
         step = min(max(RESULTS_AT_ONCE // self._width(k), 1), QUERY_BLOCK * available_cores())
@@ -257,12 +265,7 @@ class Embedding:
 
         Whole numbers that were read from a text file are integers here, as `pandas.read_csv` would make them.
         """
-        return interop.to_pandas(self.keys, self.vectors, self._keys_from_text)
-
-    @property
-    def _keys_from_text(self) -> bool:
-        """A text file cannot say whether 7 is a number or a name."""
-        return self.keys.is_text and not self.settings.get("typed_keys", True)
+        return interop.to_pandas(self.keys, self.vectors, self.keys_from_text)
 
     @property
     def _inverse_norms(self) -> np.ndarray:
@@ -276,7 +279,7 @@ class Embedding:
     def _rows(self, keys: Any, kind: str | None) -> np.ndarray:
         if self.settings.get("reading", {}).get("lowercase"):
             keys = list(map(self.spelling, Keys(keys)))
-        return self.keys.rows(Keys(keys).to_arrow() if self._keys_from_text else keys, kind)
+        return self.keys.rows(Keys(keys).to_arrow() if self.keys_from_text else keys, kind)
 
     def _width(self, k: int) -> int:
         check_count("k", k, 1, 2**31 - 1)
@@ -332,11 +335,11 @@ class Embedding:
 
     def _ranking(self, rows: np.ndarray, scores: np.ndarray) -> Ranking:
         entries = zip(map(self.keys.__getitem__, rows.tolist()), scores.tolist(), strict=True)
-        return Ranking(entries, self._keys_from_text)
+        return Ranking(entries, self.keys_from_text)
 
     def _rankings(self, rows: np.ndarray, scores: np.ndarray) -> list[Ranking]:
         """A ranking for each row of `top_k`'s results."""
-        found, from_text = rows >= 0, self._keys_from_text
+        found, from_text = rows >= 0, self.keys_from_text
         entries = zip(self.keys.take(rows[found]), scores[found].tolist(), strict=True)
         return [Ranking(islice(entries, count), from_text) for count in found.sum(axis=1).tolist()]
 

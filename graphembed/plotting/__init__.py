@@ -4,14 +4,14 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from graphembed.options.reading import LabelReading
 from walks.support.errors import InputError, check_count
 
 if TYPE_CHECKING:
-    from graphembed.plotting.layout import Map
+    from graphembed.plotting.chart import Map
     from graphembed.tables.streams import Source
 
 COLORS = ("label", "kind", "region", "cluster")
-CLUSTERS = 8
 # For each projection: the points shown by default, and at most.
 POINTS = {"tsne": (5_000, 50_000), "pca": (100_000, 500_000)}
 PICTURES = (".png", ".svg", ".pdf")
@@ -23,55 +23,70 @@ PALETTE = (  # Matplotlib's tab20 without its greys, dark shades first
 
 def plot(
     model: Any,
-    output: "Source",
+    output: "Source | None" = None,
     *,
     labels: Any = None,
     color: str | None = None,
-    clusters: int = CLUSTERS,
+    clusters: int | None = None,
     kind: str | None = None,
     find: Iterable[Hashable] = (),
+    names: Any = None,
     projection: str = "tsne",
     max_points: int | None = None,
     title: str = "",
     seed: int = 0,
     verbose: bool = False,
+    **reading: Any,
 ) -> "Map":
-    """Write a map of the trained keys to a page (.html) or a picture (.png, .svg, .pdf), and return its points.
+    """A map of the trained keys, which a notebook shows. `output` is a page (.html) or a picture (.png, .svg, .pdf).
 
-    Colours follow `labels` if given, or else kinds, regions or k-means clusters. A model with more than `max_points`
-    keys is sampled. The keys in `find` are always shown, and named.
+    Colours follow `labels` if given, or else kinds, regions or the groups of `cluster`. A model with more than
+    `max_points` keys is sampled. The keys in `find` are always shown, and named. `names` has titles for the keys.
+    Other keywords are those of `read_labels`.
     """
-    from graphembed.evaluation.common import as_model
-    from graphembed.formats.output import check_path, replacing
-    from graphembed.plotting import layout, page, picture
+    from graphembed.formats.output import check_path
+    from graphembed.model.embedding import as_list
+    from graphembed.model.loading import as_model
+    from graphembed.plotting import layout
+    from graphembed.plotting.chart import Map
+    from graphembed.readers.names import name_tables, titles_of
     from walks.support.console import Console
     from walks.support.extras import require
 
-    if (suffix := Path(output).suffix.lower()) not in (".html", *PICTURES):
+    if (suffix := Path(output or "map.png").suffix.lower()) not in (".html", *PICTURES):
         raise InputError(f"cannot tell the format of {output}: end its name with one of .html {' '.join(PICTURES)}")
     for name, value, known in (("projection", projection, POINTS), ("color", color or COLORS[0], COLORS)):
         if value not in known:
             raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}")
+    LabelReading.of(reading)
+    if reading and labels is None:
+        raise InputError(f"{next(iter(reading))}= says how to read labels=, which is not given")
     usual, most = POINTS[projection]
     max_points = usual if max_points is None else max_points
     check_count(f"max_points for {projection}", max_points, 2, most)
-    check_count("clusters", clusters, 1, len(PALETTE))
     check_count("seed", seed, 0, 2**32 - 1)
-    check_path(output, [model, labels])
-    require(*(("plotly", "plot") if suffix == ".html" else ("matplotlib", "plot")))
+    if output is not None:
+        check_path(output, [model, labels, *name_tables(names)])
+    require("plotly" if suffix == ".html" else "matplotlib", "plot")
 
     model = as_model(model)
-    found = [model.keys.row_of_text(str(key), kind) for key in ([find] if isinstance(find, str) else find)]
+    found = [model.keys.row_of_text(model.spelling(str(key)), kind) for key in as_list(find)]
     rows, notice = layout.sample(model, kind, found, max_points, seed)
-    groups = layout.groups(model, rows, labels, color, clusters, seed)
-    Console(verbose).say(notice)
-    places = layout.project(model.vectors[rows], projection, seed)
-    names = model.keys.take(rows).names().to_pylist()
-    counts = None if model.counts is None else model.counts[rows]
-    chart = layout.Map(names, places, groups, rows.searchsorted(found).tolist(), title, notice, counts)
-    with replacing(output) as temporary:
-        if suffix == ".html":
-            temporary.write_text(page.render(chart), encoding="utf-8")
-        else:
-            picture.draw(chart).savefig(temporary, format=suffix[1:], bbox_inches="tight")
+    titles = titles_of(model.keys, names, kind)
+    groups = layout.groups(model, rows, color, labels=labels, clusters=clusters, kind=kind, seed=seed, **reading)
+    sampled = len(rows) < len(model.trained_rows(kind))
+    Console(verbose).say(notice + "; --max-points shows more, and --find adds a key" * sampled)
+    chart = Map(
+        model.keys.take(rows).names().to_pylist(),
+        layout.project(model.vectors[rows], projection, seed),
+        groups,
+        rows.searchsorted(found).tolist(),
+        title,
+        notice,
+        None if model.counts is None else model.counts[rows],
+        None if titles is None else titles.take(rows).to_pylist(),
+        model.keys_from_text,
+    )
+    if output is not None:
+        chart.save(output)
     return chart

@@ -1,17 +1,16 @@
 """Which keys a map shows, where, and in which colour."""
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
+from graphembed.analysis.clustering import cluster_rows
+from graphembed.analysis.labelled import rows_of_labelled
 from graphembed.model.embedding import Embedding
 from graphembed.plotting import PALETTE
 from graphembed.readers.labels import read_labels
@@ -24,8 +23,8 @@ PERPLEXITY = 30
 STEPS = 500
 
 
-@dataclass(frozen=True, eq=False)
-class Map:
+@dataclass(frozen=True, eq=False, repr=False)
+class Layout:
     keys: list[str]
     places: np.ndarray  # x and y for each key
     groups: list[list[str]]  # each key's labels, or its kind, region or cluster
@@ -33,6 +32,11 @@ class Map:
     title: str
     notice: str
     counts: np.ndarray | None = None  # commoner keys are named first
+    names: list[str | None] | None = None  # the keys' titles
+    keys_from_text: bool = False
+
+    def caption(self, point: int) -> str:
+        return shortened((self.names and self.names[point]) or self.keys[point])
 
     def layers(self) -> list[tuple[str, str, np.ndarray]]:
         """The name, colour and points of the largest groups, then the rest. A key joins the largest of its groups."""
@@ -73,12 +77,20 @@ def sample(model: Embedding, kind: str | None, found: list[int], size: int, seed
         named = np.unique(np.array(found, int))
         others = rows[order][~np.isin(rows[order], named)]
         rows = np.union1d(named, others[: max(size - len(named), 0)])
-        notice = f"A sample of {len(rows):,} of the {notice} ({how}); --max-points shows more, and --find adds a key"
+        notice = f"A sample of {len(rows):,} of the {notice} ({how})"
     return rows, notice + f"; {untrained:,} untrained left out" * (untrained > 0)
 
 
 def groups(
-    model: Embedding, rows: np.ndarray, labels: Any, color: str | None, clusters: int, seed: int
+    model: Embedding,
+    rows: np.ndarray,
+    color: str | None = None,
+    *,
+    labels: Any = None,
+    clusters: int | None = None,
+    kind: str | None = None,
+    seed: int = 0,
+    **reading: Any,
 ) -> list[list[str]]:
     keys = model.keys.take(rows)
     kinds, regions = keys.kind_texts().to_pylist(), model.columns.get("region")
@@ -88,18 +100,17 @@ def groups(
         "region": regions is not None,
         "cluster": True,
     }
-    color = color or next(name for name in possible if possible[name])
+    color = color or ("cluster" if clusters and labels is None else next(filter(possible.get, possible)))
     if (color == "label") != possible["label"]:
-        raise InputError("--color label and --labels FILE go together")
+        raise InputError("color='label' and labels= go together")
     if color == "label":
-        return _labels(model, rows, labels)
+        return _labels(model, rows, labels, reading)
     if color == "cluster":
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # equal vectors
-            fit = KMeans(min(clusters, len(rows)), random_state=seed).fit(normalize(model.vectors[rows]))
-        by_size = np.argsort(np.argsort(-np.bincount(fit.labels_), kind="stable"))
-        return [[f"cluster {number + 1}"] for number in by_size[fit.labels_]]
+        every = model.trained_rows(kind)  # so that the colours are the groups that `cluster` writes
+        numbers, _ = cluster_rows(model, every, clusters, seed)
+        return [[f"cluster {number}"] for number in numbers[every.searchsorted(rows)]]
     if (keys.kinds if color == "kind" else regions) is None:
-        raise InputError(f"the model has no {color}s to colour by; try --color cluster")
+        raise InputError(f"the model has no {color}s to colour by; try color='cluster'")
     names = kinds if color == "kind" else model.columns["region"].take(rows).to_pylist()
     return [[name] if name else [] for name in names]
 
@@ -116,14 +127,10 @@ def project(vectors: np.ndarray, projection: str, seed: int) -> np.ndarray:
     return PCA(2).fit_transform(places)  # turned to lie along the wider side of the page
 
 
-def _labels(model: Embedding, rows: np.ndarray, labels: Any) -> list[list[str]]:
-    owners, names = read_labels(labels)
+def _labels(model: Embedding, rows: np.ndarray, labels: Any, reading: dict[str, Any]) -> list[list[str]]:
+    owners, names = read_labels(labels, **reading)
     kinds = [name for name in model.keys.kind_names if model.keys.is_kind(name)[rows].any()]
-    owned = model.keys.find_text(owners, kinds[0] if len(kinds) == 1 else None)
-    if owned.max() < 0:
-        raise InputError(
-            f"the model has none of the labelled keys, such as {owners[0].as_py()!r}; it has {model.keys.name(0)!r}"
-        )
+    owned = rows_of_labelled(model.keys, owners, kinds[0] if len(kinds) == 1 else None, 1)
     shown = np.isin(owned, rows)
     listed: list[list[str]] = [[] for _ in rows]
     for at, name in dict.fromkeys(zip(rows.searchsorted(owned[shown]), names.filter(shown).to_pylist(), strict=True)):

@@ -5,14 +5,19 @@ from functools import cache
 from importlib.resources import files
 from string import Template
 
-from graphembed.plotting.layout import Map, shortened
+from graphembed.plotting.layout import Layout, shortened
 
 
-def render(chart: Map) -> str:
+def render(chart: Layout) -> str:
     from plotly.io.json import to_json_plotly
     from plotly.offline import get_plotlyjs
 
     captions = cache(_as_text)  # most keys share their groups
+
+    def hover_text(at: int) -> str:
+        key = [_as_text(chart.keys[at])] if chart.names and chart.names[at] else []
+        return "<br>".join([_as_text(chart.caption(at)), *key, captions(", ".join(chart.groups[at]))])
+
     traces = [
         {
             "mode": "markers",
@@ -20,9 +25,8 @@ def render(chart: Map) -> str:
             "x": chart.places[points, 0].astype(float).round(4).tolist(),
             "y": chart.places[points, 1].astype(float).round(4).tolist(),
             "customdata": [chart.keys[at] for at in points.tolist()],
-            "text": [
-                f"{_as_text(chart.keys[at])}<br>{captions(', '.join(chart.groups[at]))}" for at in points.tolist()
-            ],
+            "meta": [(chart.names and chart.names[at]) or "" for at in points.tolist()],
+            "text": [hover_text(at) for at in points.tolist()],
             "hoverinfo": "text",
             "marker": {"color": colour, "size": chart.dot_size, "opacity": 0.85},
         }

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.plotting.layout import Map, shortened
+from graphembed.plotting.layout import Layout
 
 MOST_NAMED = 100  # on a map this small, each key is named where there is room
 SIDES = [
@@ -16,7 +16,7 @@ SIDES = [
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def draw(chart: Map) -> Any:
+def draw(chart: Layout) -> Any:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
@@ -41,12 +41,13 @@ def draw(chart: Map) -> Any:
     return figure
 
 
-def _name_points(axes: Any, chart: Map) -> None:
+def _name_points(axes: Any, chart: Layout) -> None:
     from matplotlib.transforms import Bbox
 
     def named(at: int, offset: tuple[int, int], **style: Any) -> Any:
-        text = shortened(chart.keys[at])
-        return axes.annotate(text, chart.places[at], offset, textcoords="offset points", **style, **AS_TEXT)
+        return axes.annotate(
+            chart.caption(at), chart.places[at], offset, textcoords="offset points", **style, **AS_TEXT
+        )
 
     boxed: dict[str, Any] = {"bbox": {"facecolor": "white", "pad": 2}, "arrowprops": {"arrowstyle": "-"}}
     taken = [named(at, (14, 14), **boxed).get_window_extent() for at in chart.found]

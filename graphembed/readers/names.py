@@ -1,6 +1,5 @@
 """Titles to show beside keys."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphembed.tables.columns import Role, plain
+from graphembed.tables.streams import is_path
 from graphembed.tables.table import read_table
 from walks.support.buffers import as_arrow, as_numpy
 from walks.support.errors import InputError
@@ -71,7 +71,12 @@ def read_names(data: Any) -> Names:
 
 
 def titles_of(keys: Keys, names: Any, usual_kind: str | None = None) -> pa.Array | None:
-    """The title of each row, or null, from one table or a tuple of them. None if no names are given."""
-    tables: Iterable[Any] = names if isinstance(names, tuple) else [] if names is None else [names]
-    found = [read_names(table).of_model(keys, usual_kind) for table in tables]
+    """The title of each row, or null. None if no names are given."""
+    found = [read_names(table).of_model(keys, usual_kind) for table in name_tables(names)]
     return pc.coalesce(*found) if found else None
+
+
+def name_tables(names: Any) -> list[Any]:
+    """`names` is None, one table, or a list of files, such as one for each kind."""
+    several = isinstance(names, list | tuple) and all(map(is_path, names))
+    return list(names) if several else [] if names is None else [names]

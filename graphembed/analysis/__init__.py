@@ -1,0 +1,1 @@
+"""From vectors to labels and groups."""
