@@ -1,26 +1,53 @@
-"""Listing vectors with their regions: search, ranking for a guest, and new listings. Imports no Numba."""
+"""A model of a click log: the next click, ranking for a guest, and search within a region. Imports no Numba."""
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from operator import itemgetter
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse as sp
 
+from graphembed.model.click_counts import HALF_LIVES, count_clicks, in_pieces, votes
 from graphembed.model.embedding import Embedding, as_list
+from graphembed.model.ranker import Product, Weights
+from graphembed.model.ranker_model import Mode, RankingModel
+from graphembed.model.ranker_queries import Queries
+from graphembed.model.rankings import Ranking
 from graphembed.model.search import units
-from graphembed.options.queries import NEIGHBOURS, Ranking
+from graphembed.options.queries import NEIGHBOURS
 from walks.support.buffers import codes_of
 from walks.support.errors import InputError, check_number
 from walks.support.keys import Keys
 
 SKIP_WEIGHT = 0.25
+# Each earlier click counts this share of the one after it, and only this many count at all.
+RECENCY, RECENT_CLICKS = 0.7, 20
+# Rejections are not among the held-out clicks, so their weight is fixed, at about what a click's cosine gets.
+REJECTED_WEIGHT = -10.0
+NEEDS_CLICKS = "a model of sessions has no users; give the clicks so far with basket=, or many with sessions="
 
 
-class Listings(Embedding):
+class Listings(RankingModel):
     """`columns["region"]` is text or null for each row. `columns["estimated"]` marks the vectors made by cold start."""
+
+    WEIGHTS: ClassVar[Weights] = {
+        "last_cosine": 1.5,
+        "recent_cosine": 3.0,
+        "session_cosine": 1.5,
+        "popularity": 0.2,
+        "trend": 0.2,
+        "together": [[0.2, 0.05]],
+        "follows": [[0.4, 0.05]],
+        "similar_sessions": [[0.4, 0.02]],
+        "clicked_lately": 1.0,
+    }
+    COUNTING: ClassVar[Weights] = {"together": 1.0, "popularity": 1e-6}
+    COUNTING_NAME = "counting items clicked together"
+    COLUMNS = ("session", "item")
+    SKIPS_UNKNOWN = True
 
     def region(self, key: Hashable) -> str | None:
         row = self.keys.row(key)
@@ -47,22 +74,79 @@ class Listings(Embedding):
         skips: Iterable[Hashable] = (),
         skip_weight: float = SKIP_WEIGHT,
     ) -> Ranking:
-        """Every candidate, best first: its mean cosine to the clicks, less `skip_weight` times that to the skips.
+        """Every candidate, best first, by the score that `recommend` gives it after these clicks, oldest first.
 
-        Clicks and skips that have no vector are passed over. Such candidates come last, with a score of -inf.
+        Likeness to the skips lowers the score, by `skip_weight` times what likeness to the clicks adds. Unknown clicks
+        and skips are passed over, and if none is left popularity ranks. Unknown candidates come last, at -inf.
         """
         check_number("skip_weight", skip_weight, 0)
-        candidates = list(dict.fromkeys(as_list(candidates)))
-        tastes = []
-        for weight, keys in ((1, clicks), (-skip_weight, skips)):
-            rows = self._rows_with_vectors(as_list(keys))
-            if len(known := rows[rows >= 0]):
-                tastes.append(self._inverse_norms[known] @ self.vectors[known] * (weight / len(known)))
-        if not tastes:
-            raise InputError("rank needs at least one click or skip that the model has a vector for")
-        rows = self._rows_with_vectors(candidates)
-        scores = np.where(rows >= 0, self.vectors[rows] @ sum(tastes) * self._inverse_norms[rows], -np.inf)
-        return sorted(zip(candidates, scores.tolist(), strict=True), key=itemgetter(1), reverse=True)
+        candidates, clicks, skips = list(dict.fromkeys(as_list(candidates))), as_list(clicks), as_list(skips)
+        strengths = [-skip_weight] * len(skips) + [1] * len(clicks)
+        query = Queries.of_histories([0, len(strengths)], self._known_rows(skips + clicks), len(self), strengths)
+        rows, popular = self._known_rows(candidates), not len(query.history)
+        scores = self.biases["popularity"][rows] if popular else self.scores(query, rows.clip(0)[None])[0]
+        scored = zip(candidates, np.where(rows >= 0, scores, -np.inf).tolist(), strict=True)
+        ranking = Ranking(sorted(scored, key=itemgetter(1), reverse=True))
+        ranking.popular = popular
+        return ranking
+
+    def session_queries(self, log: Any, **reading: Any) -> tuple[Keys, Queries]:
+        """The sessions of a log, and a query for each. The log is read as the model's own was, unless told otherwise."""
+        from graphembed.readers.events import read_histories
+
+        names, items, offsets, rows, strengths = read_histories(log, self.settings.get("reading", {}), **reading)
+        return names, Queries.of_histories(offsets, self._known_rows(items)[rows], len(self), strengths)
+
+    def add_sessions(self, offsets: np.ndarray, clicks: np.ndarray) -> None:
+        """Keep these sessions of rows, oldest first, after those that the model has, and count them all anew."""
+        before = self.parts.get("clicks", clicks[:0])
+        offsets = np.append(self.parts.get("session_offsets", [0]), in_pieces(offsets)[1:] + len(before))
+        self.parts = {**self.parts, "clicks": np.append(before, clicks), "session_offsets": offsets}
+        self.columns = {**self.columns, **count_clicks(self._log)}
+
+    def products(self, queries: Queries) -> dict[str, Product]:
+        liked = _liked(queries)
+        tastes = {
+            "last_cosine": self._sum_of_units(liked, liked.ages == 0),
+            "recent_cosine": units(self._sum_of_units(liked, _recency(liked))),
+            "session_cosine": units(self._sum_of_units(liked, liked.strengths)),
+        }
+        if len(liked.history) < len(queries.history):
+            rejections = np.maximum(queries.lengths - liked.lengths, 1).repeat(queries.lengths)
+            tastes["rejected"] = self._sum_of_units(queries, np.maximum(-queries.strengths, 0) / rejections)
+        return {name: Product(taste, self.vectors, self._inverse_norms) for name, taste in tastes.items()}
+
+    def count_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
+        liked = _liked(queries)
+        recent, clicked = liked.matrix(_recency(liked)), liked.matrix(1).sign()
+        signals = {"clicked": clicked, "clicked_lately": recent, "clicked_last": liked.matrix(liked.ages == 0)}
+        if "together" not in self.columns:  # format 1 kept no counts
+            return signals
+        pairs = {name: recent @ self.columns[name] for name in ("together", "follows")}
+        return signals | pairs | {"similar_sessions": votes(recent, self.columns["sessions"], self._log)}
+
+    @cached_property
+    def biases(self) -> dict[str, np.ndarray]:
+        trends = {name: self.columns[name] for name in HALF_LIVES if name in self.columns}
+        counts = trends | {"popularity": np.zeros(len(self)) if self.counts is None else self.counts}
+        return {name: np.log1p(count, dtype=np.float32) for name, count in counts.items()}
+
+    def weights(self, mode: Mode = "ranker", repeats: bool = False) -> Weights:
+        weights = super().weights(mode, repeats)
+        return weights if weights == self.COUNTING else {**weights, "rejected": REJECTED_WEIGHT}
+
+    def candidates(self, kind: str | None) -> np.ndarray:
+        """An item that was only ever clicked alone has no vector, but may well be clicked again."""
+        return super().candidates(kind) | (self.biases["popularity"] > 0)
+
+    def excluded(self, queries: Queries, repeats: bool) -> sp.csr_array:
+        return queries.matrix(queries.strengths <= 0 if repeats else 1)
+
+    def askers(self) -> np.ndarray:
+        raise InputError(NEEDS_CLICKS)
+
+    def asker_row(self, key: Hashable, *, typed: bool = False) -> int:
+        raise InputError(NEEDS_CLICKS)
 
     def with_listings(self, listings: Any, **options: Any) -> "Listings":
         """A new model that also holds these listings. See `graphembed.model.listings.with_listings`."""
@@ -72,9 +156,33 @@ class Listings(Embedding):
     def _region_codes(self) -> np.ndarray:
         return codes_of(self.columns.get("region", pa.nulls(len(self), pa.string())))
 
-    def _rows_with_vectors(self, keys: list[Hashable]) -> np.ndarray:
-        rows = self.keys.find(keys)
-        return rows if self.trained is None else np.where(self.trained[rows], rows, -1)
+    @cached_property
+    def _log(self) -> Queries:
+        offsets, clicks = self.parts["session_offsets"], self.parts["clicks"]
+        nobody, ones = np.broadcast_to(-1, len(offsets) - 1), np.broadcast_to(np.float32(1), len(clicks))
+        return Queries(nobody, offsets, clicks, ones, len(self))
+
+    @cached_property
+    def _known(self) -> np.ndarray:
+        return self.candidates(None)
+
+    def _known_rows(self, keys: Any) -> np.ndarray:
+        rows = self.keys.find_text(keys)
+        return np.where(self._known[rows], rows, -1)
+
+    def _sum_of_units(self, queries: Queries, shares: np.ndarray) -> np.ndarray:
+        return queries.matrix(shares * self._inverse_norms[queries.history]) @ self.vectors
+
+
+def _liked(queries: Queries) -> Queries:
+    if (likes := queries.strengths > 0).all():
+        return queries
+    return Queries.of_histories(queries.offsets, np.where(likes, queries.history, -1), queries.size, queries.strengths)
+
+
+def _recency(queries: Queries) -> np.ndarray:
+    ages = queries.ages
+    return queries.strengths * RECENCY ** ages.clip(max=RECENT_CLICKS) * (ages < RECENT_CLICKS)
 
 
 def with_listings(model: Embedding, listings: Any, **options: Any) -> Listings:
@@ -102,9 +210,8 @@ def with_listings(model: Embedding, listings: Any, **options: Any) -> Listings:
     columns["estimated"] = estimated = guesses.any(axis=1)
     vectors[estimated] = guesses[estimated]
     tables = grown(model.input_vectors, len(keys)), grown(model.context_vectors, len(keys))
-    return Listings(
-        keys, vectors, grown(model.counts, len(keys)), known | estimated, *tables, model.settings, model.report, columns
-    )
+    rest = model.settings, model.report, columns, model.parts
+    return Listings(keys, vectors, grown(model.counts, len(keys)), known | estimated, *tables, *rest)
 
 
 def joined_keys(known: Keys, listings: Any, *, must_overlap: bool) -> tuple[Keys, np.ndarray]:
@@ -120,6 +227,10 @@ def joined_keys(known: Keys, listings: Any, *, must_overlap: bool) -> tuple[Keys
 
 def grown(values: Any, size: int) -> Any:
     """A copy of a column or table, filled up to `size` rows with nulls or zeros."""
+    if sp.issparse(values):
+        indptr = np.pad(values.indptr, (0, size - values.shape[0]), "edge")
+        width = size if values.shape[0] == values.shape[1] else values.shape[1]
+        return sp.csr_array((values.data, values.indices, indptr), (size, width))
     if isinstance(values, pa.Array):
         return pa.concat_arrays([values, pa.nulls(size - len(values), values.type)])
     return values if values is None else np.pad(values, [(0, size - len(values))] + [(0, 0)] * (values.ndim - 1))

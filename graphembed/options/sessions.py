@@ -6,7 +6,8 @@ from graphembed.options.reading import Choice, SessionReading, column
 from graphembed.options.training import Epochs, RecipeOptions
 from walks.support.options import Options, option
 
-EPOCHS = Epochs(5e6, 10, 50)
+EPOCHS = Epochs(3e6, 5, 50)
+TEMPERATURE, NEGATIVES = 0.1, 128  # of the sampled softmax
 
 
 def _weight(of: str) -> Any:
@@ -24,7 +25,7 @@ class SessionFiles(Options):
 
 class TermWeights(Options):
     heading = "Bookings, regions and impressions"
-    oversample: int = option("A booked session counts this many times.", default=5, within=(1, 100))
+    oversample: int = option("A booked session counts this many times.", default=1, within=(1, 100))
     booked_weight: float = _weight("the pull to the booked listing")
     region_weight: float = _weight("the push from others in the region")
     impression_weight: float = _weight("the push from what was skipped")
@@ -32,7 +33,9 @@ class TermWeights(Options):
 
 class SessionOptions(SessionFiles, SessionReading, TermWeights, RecipeOptions):
     common = ("output", "regions", "dimensions", "seed")
-    dimensions: int = 32
+    loss: Any = "sampled-softmax"
+    temperature: float | None = option(shown=TEMPERATURE)
+    negative: int | None = option(shown=f"{NEGATIVES} for sampled-softmax, or else 5")
     window_size: int = 5
     sample: float | None = option(default=0, shown=0)
     epochs: int | None = option(shown=EPOCHS)

@@ -1,19 +1,20 @@
 """Reading a log of clicks, bookings and impressions."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphembed.options.reading import GAP
+from graphembed.options.reading import GAP, Remembered
 from graphembed.readers.log_columns import ITEM, TIME, USER, check_named, filled, read_times
-from graphembed.readers.sessions import Event, Sessions, cut_sessions
+from graphembed.readers.sessions import Event, Events, Sessions, cut_sessions
 from graphembed.tables.columns import Choice, Role, plain
 from graphembed.tables.table import Table, read_table
+from graphembed.tables.times import UNITS
 from walks.support.buffers import codes_of
 from walks.support.errors import InputError, check_number
 from walks.support.keys import Keys
@@ -25,7 +26,14 @@ USUAL_EVENTS = {
     Event.CLICK: Role("click", "click clicks clicked pageview itemview viewitem productview detail").names + VIEWS,
     Event.BOOK: Role("book", "book booked booking purchase purchased buy order orders transaction reservation").names,
     Event.IMPRESSION: Role("impression", "impression impressions shown show skip skipped").names,
+    Event.DISLIKE: Role("dislike", "dislike disliked thumbsdown downvote hide notinterested").names,
 }
+PRECEDENCE = (Event.DISLIKE, Event.BOOK, Event.IMPRESSION, Event.CLICK, Event.IGNORE)  # where patterns overlap
+DURATIONS = {"days": 86_400, "hours": 3600, "minutes": 60}
+DATE = Role("date", "date day eventdate")
+EARLIEST_EPOCH = 1e8  # seconds, in 1973: smaller times count from something else, such as their session's start
+# What logs write for a user who has not signed in, beside an empty cell.
+NOBODY = ("0", "-1", "anon", "anonymous", "guest", "unknown")
 
 Values = str | int | Iterable[str | int] | None
 
@@ -41,50 +49,98 @@ def read_sessions(
     click: Values = None,
     book: Values = None,
     impression: Values = None,
+    dislike: Values = None,
     ignore: Values = None,
     gap: float | None = None,
     min_dwell: float = 0,
     time_format: str | None = None,
-    header: bool | None = None,
-    delimiter: str | None = None,
+    **layout: Any,
 ) -> Sessions:
     """The sessions of a table of events, whose rows may come in any order.
 
-    `click`, `book`, `impression` and `ignore` list the event column's values, and may hold `*`.
+    `click`, `book`, `impression`, `dislike` and `ignore` list the event column's values, and may hold `*`.
     `gap` is the pause in minutes that ends a session: 30 for users, and none where the log names sessions.
-    A click is dropped if the next follows within `min_dwell` seconds.
+    A click is dropped if the next follows within `min_dwell` seconds. `layout` is as for any table.
     """
     if isinstance(data, Sessions):
         return data
     check_number("gap", GAP if gap is None else gap, 0.001)
     check_number("min_dwell", min_dwell, 0)
-    roles = [SESSION.chosen(session), USER.chosen(user), ITEM.chosen(item), TIME.chosen(time), EVENT.chosen(event)]
-    table = read_table(data, roles=roles, header=header, delimiter=delimiter)
-    at = _find_columns(table, roles[session is None and user is not None :])
-    meanings = {Event.BOOK: book, Event.IMPRESSION: impression, Event.CLICK: click, Event.IGNORE: ignore}
-    events = _events(table, at.get("event"), {kind: _patterns(values) for kind, values in meanings.items()})
-    if not (events <= Event.BOOK).any():
+    columns = {"session": session, "user": user, "item": item, "time": time, "event": event}
+    values = {"click": click, "book": book, "impression": impression, "dislike": dislike, "ignore": ignore}
+    return cut_sessions(_read_events(data, columns | values, time_format, gap, min_dwell, **layout), min_dwell)
+
+
+class Histories(NamedTuple):
+    """What each session has done so far, oldest first: `items[rows[offsets[s]:offsets[s + 1]]]` for `names[s]`."""
+
+    names: Keys
+    items: Keys
+    offsets: np.ndarray
+    rows: np.ndarray
+    strengths: np.ndarray  # -1 for a dislike, and 1 for a click or a booking
+
+
+def read_histories(data: Any, first_reading: Mapping[str, Any], **layout: Any) -> Histories:
+    """A log of sessions that are still going on, so none is cut. It may use the names that the model's own log did."""
+    names = {
+        name: [Remembered(each) for each in value] if isinstance(value, list) else Remembered(value)
+        for name, value in first_reading.items()
+        if isinstance(value, str) or name in map(_option, Event)
+    }
+    log = _read_events(data, names, first_reading.get("time_format"), math.inf, **layout)
+    if log.owners.max() >= len(log.names):
+        raise InputError("two users share a session's id here; give each session an id of its own")
+    order = log.chronological()
+    order = order[log.kinds[order] != Event.IMPRESSION]
+    offsets = np.searchsorted(log.owners[order], np.arange(len(log.names) + 1))
+    strengths = np.where(log.kinds[order] == Event.DISLIKE, -1, 1)
+    return Histories(log.names, log.keys, offsets, log.items[order], strengths)
+
+
+def _read_events(
+    data: Any, names: Mapping[str, Any], time_format: str | None, gap: float | None, min_dwell: float = 0, **layout: Any
+) -> Events:
+    """`names` has the options that name columns and kinds of event."""
+    roles = [role.chosen(names.get(role.name)) for role in (SESSION, USER, ITEM, TIME, EVENT)]
+    table = read_table(data, roles=roles, **layout)
+    by_user = names.get("session") is None and names.get("user") is not None and table.find(roles[1]) is not None
+    at = _find_columns(table, roles[by_user:])
+    kinds = _events(table, at.get("event"), {kind: _patterns(names.get(_option(kind))) for kind in PRECEDENCE})
+    if not (kinds <= Event.BOOK).any():
         raise InputError(f"{table.name} holds no clicks or bookings; name their values with click= and book=")
     notes = []
-    if (ignored := events == Event.IGNORE).any():
-        table, events = table.select(~ignored), events[~ignored]
+    if (ignored := kinds == Event.IGNORE).any():
+        table, kinds = table.select(~ignored), kinds[~ignored]
         notes.append(f"{np.count_nonzero(ignored):,} events ignored")
+    if dislikes := np.count_nonzero(kinds == Event.DISLIKE):
+        notes.append(f"{dislikes:,} dislikes count as skips")
 
-    if gap is None and "session" not in at:
-        gap = GAP
+    gap = gap or (math.inf if "session" in at else GAP)
     if "time" in at:
-        times = read_times(table, at["time"], time_format)
-    elif gap or min_dwell or table.unused:
+        dates = times = read_times(table, at["time"], time_format)
+        notes.append(f"times span {_duration(np.ptp(times))}")
+        if times.max() < EARLIEST_EPOCH and (date_at := table.find(DATE)) is not None:
+            dates = read_times(table, date_at, None if time_format in UNITS else time_format)
+    elif gap < math.inf or min_dwell or table.unused:
         raise InputError(f"{table.name} has no column of times; name it with time=; {table.listing()}")
     else:
-        times = np.arange(len(table), dtype=np.float64)
+        dates = times = np.arange(len(table), dtype=np.float64)
         notes.append("no times, so in the order of the rows")
-    if gap:
+    if gap < math.inf:
         notes.append(f"cut at pauses of {gap:g} minutes")
     keys, items = _sorted_keys(table, at["item"])
-    owners = _owners(table, at.get("session"), at.get("user"))
-    pause, layout = 60 * (gap or math.inf), "; ".join([table.summary(), *notes])
-    return cut_sessions(keys, owners, items, times, events, gap=pause, min_dwell=min_dwell, layout=layout)
+    who = _owners(table, at.get("session"), at.get("user"))
+    return Events(keys, items, kinds, times, dates, *who, 60 * gap, "; ".join([table.summary(), *notes]))
+
+
+def _duration(seconds: float) -> str:
+    unit, length = next((each for each in DURATIONS.items() if seconds >= 2 * each[1]), ("seconds", 1))
+    return f"{seconds / length:,.0f} {unit}"
+
+
+def _option(kind: Event) -> str:
+    return kind.name.lower()
 
 
 def _find_columns(table: Table, roles: list[Role]) -> dict[str, int]:
@@ -111,12 +167,17 @@ def _patterns(values: Values) -> list[str]:
     listed = (
         [] if values is None else values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
     )
-    return [part.strip().casefold() for value in listed for part in {str(value), *str(value).split(",")}]
+    return [
+        (Remembered if isinstance(value, Remembered) else str)(part.strip().casefold())
+        for value in listed
+        for part in {str(value), *str(value).split(",")}
+    ]
 
 
 def _events(table: Table, at: int | None, patterns: dict[Event, list[str]]) -> np.ndarray:
+    required = [kind for kind in patterns if not all(isinstance(each, Remembered) for each in patterns[kind])]
     if at is None:
-        if any(patterns.values()):
+        if required:
             raise InputError(f"{table.name} has no column of events; name it with event=; {table.listing()}")
         return np.full(len(table), Event.CLICK, np.int8)
     column = table.text(at).combine_chunks().dictionary_encode()
@@ -124,12 +185,12 @@ def _events(table: Table, at: int | None, patterns: dict[Event, list[str]]) -> n
     found = ", ".join(f"{value!r:.60}" for value in sorted(values[:30])) + ", ..." * (len(values) > 30)
     meanings = [_meaning(value.casefold(), patterns) for value in values]
     if None in meanings:
-        options = "click=, book=, impression= or ignore="
+        options = "click=, book=, impression=, dislike= or ignore="
         complaint = f"is of no known kind; name it with {options}; the log holds {found}"
         raise table.bad_cell(int(np.argmax(codes == meanings.index(None))), at, complaint)
-    for kind in (Event.CLICK, Event.BOOK, Event.IMPRESSION):
-        if patterns[kind] and kind not in meanings:
-            raise InputError(f"{table.name} has no event that {kind.name.lower()}= names; it holds {found}")
+    for kind in required:
+        if kind is not Event.IGNORE and kind not in meanings:
+            raise InputError(f"{table.name} has no event that {_option(kind)}= names; it holds {found}")
     clicks = {plain(value) for value, meaning in zip(values, meanings, strict=True) if meaning is Event.CLICK}
     if not patterns[Event.CLICK] and clicks & {*VIEWS} and any(name.startswith("click") for name in clicks):
         raise InputError(f"{table.name} holds both views and clicks; pass impression='view' or click='view,click'")
@@ -140,11 +201,12 @@ def _meaning(value: str, patterns: dict[Event, list[str]]) -> Event | None:
     """A value that is named in full comes first. `ignore="*"` takes what nothing else does."""
     named = [kind for kind in patterns if value in patterns[kind]]
     if len(named) > 1:
-        raise InputError(f"the event {value!r} cannot be both {named[0].name.lower()}= and {named[1].name.lower()}=")
+        raise InputError(f"the event {value!r} cannot be both {_option(named[0])}= and {_option(named[1])}=")
     matched = [kind for kind in patterns if any(fnmatchcase(value, shape) for shape in patterns[kind] if shape != "*")]
     usual = [kind for kind, names in USUAL_EVENTS.items() if not patterns[kind] and plain(value) in names]
     rest = [kind for kind in patterns if "*" in patterns[kind]]
-    return next(iter(named + matched + usual + rest), None)
+    rejections = [kind for kind in usual if kind is Event.DISLIKE]  # "*like*" is not meant to take them in
+    return next(iter(named + rejections + matched + usual + rest), None)
 
 
 def _sorted_keys(table: Table, at: int) -> tuple[Keys, np.ndarray]:
@@ -156,15 +218,19 @@ def _sorted_keys(table: Table, at: int) -> tuple[Keys, np.ndarray]:
     return keys.take(order), rank[rows]
 
 
-def _owners(table: Table, session_at: int | None, user_at: int | None) -> np.ndarray:
-    """The number of each event's session or user. Two users never share a session, though they may share its id."""
+def _owners(table: Table, session_at: int | None, user_at: int | None) -> tuple[np.ndarray, Keys, np.ndarray]:
+    """The number of each event's session or user, their names, and a number that all of a user's events share.
+
+    Two users never share a session, though they may share its id.
+    """
     at = session_at if session_at is not None else user_at
     assert at is not None
     keys, owners = _sorted_keys(table, at)
     check_named(table, at, keys, owners)
     if session_at is None or user_at is None:
-        return owners
-    users = codes_of(filled(table.text(user_at).combine_chunks()))
+        return owners, keys, owners
+    names = filled(table.text(user_at).combine_chunks())
+    users = codes_of(names)
     named = users >= 0
     someone = np.full(len(keys), -1)
     someone[owners[named]] = users[named]
@@ -173,4 +239,5 @@ def _owners(table: Table, session_at: int | None, user_at: int | None) -> np.nda
     apart = shared[owners]
     pairs = owners[apart].astype(np.int64) << 32 | (users[apart] + 1)
     owners[apart] = len(keys) + np.unique(pairs, return_inverse=True)[1]
-    return owners
+    signed_in = named & ~pc.is_in(pc.ascii_lower(names), pa.array(NOBODY)).to_numpy(zero_copy_only=False)
+    return owners, keys, np.where(signed_in, owners.max() + 1 + users, owners)

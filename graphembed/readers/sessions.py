@@ -1,20 +1,47 @@
 """Events to sessions: order them, cut them, and tell clicks from skips."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
+from walks.support.errors import InputError
 from walks.support.keys import Keys
 
 LOW_HALF = 2**32 - 1
+# A visitor may have this many clicks, or this many times what nine in ten stay within, or this share of the log.
+MANY_CLICKS, TIMES_THE_USUAL, LARGEST_SHARE = 100, 10, 0.002
 
 
 class Event(IntEnum):
     CLICK = 0
     BOOK = 1
     IMPRESSION = 2
-    IGNORE = 3
+    DISLIKE = 3
+    IGNORE = 4
+
+
+class Events(NamedTuple):
+    """A log as it was read, with an entry in each array for each row."""
+
+    keys: Keys
+    items: np.ndarray  # rows of `keys`
+    kinds: np.ndarray  # of Event
+    times: np.ndarray  # seconds
+    dates: np.ndarray  # the times, or where those count from their session's start, the day
+    owners: np.ndarray  # the number of the session, or else of the user
+    names: Keys  # of the owners
+    visitors: np.ndarray  # the number of the user, or else of the session
+    gap: float  # the pause in seconds that ends a session
+    layout: str
+
+    def chronological(self) -> np.ndarray:
+        """The order by owner, then time. Events of one instant keep the log's order, with bookings last."""
+        bookings_last = 2 * self.owners.astype(np.int64) + (self.kinds == Event.BOOK)
+        order = np.sort(_packed(bookings_last, np.arange(len(self.owners)))) & LOW_HALF
+        # Complex numbers sort by real part, then imaginary, and the stable sort is quick on what is nearly in order.
+        return order[np.argsort((self.owners + 1j * self.times)[order], kind="stable")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +55,11 @@ class Sessions:
     rows: np.ndarray  # int32
     offsets: np.ndarray  # int64
     booked: np.ndarray  # int32, a row or -1 for each session
-    skipped_rows: np.ndarray  # int32, shown and neither clicked nor booked
+    skipped_rows: np.ndarray  # int32, disliked, or shown and neither clicked nor booked
     skipped_offsets: np.ndarray  # int64
+    streaks: np.ndarray  # int32, for each of `rows`, how many clicks in a row it stands for
+    starts: np.ndarray  # float64, when each session began
+    visitors: np.ndarray  # for each session, a number that a user's sessions share
     layout: str = ""  # how the log was read
 
     def __len__(self) -> int:
@@ -42,65 +72,106 @@ class Sessions:
             f"{bookings:,} bookings, {len(self.skipped_rows):,} skipped impressions"
         ) + (f" ({self.layout})" if self.layout else "")
 
+    def take(self, sessions: np.ndarray, longest: np.ndarray | None = None) -> "Sessions":
+        """These sessions, by number or by mask, each with at most the latest `longest` of its rows."""
+        places, offsets = _stretches(self.offsets, sessions, longest)
+        skips, skipped_offsets = _stretches(self.skipped_offsets, sessions)
+        lists = self.rows[places], offsets, self.booked[sessions], self.skipped_rows[skips], skipped_offsets
+        return Sessions(self.keys, *lists, self.streaks[places], self.starts[sessions], self.visitors[sessions])
 
-def cut_sessions(
-    keys: Keys,
-    owners: np.ndarray,
-    items: np.ndarray,
-    times: np.ndarray,
-    events: np.ndarray,
-    *,
-    gap: float,
-    min_dwell: float,
-    layout: str = "",
-) -> Sessions:
-    """Each owner's events, cut after bookings and at every pause of `gap`. All times are in seconds."""
-    order = _chronological(owners, times, events == Event.BOOK)
-    items, times, events = items[order], times[order], events[order]
-    arrivals = _changes(owners[order])
-    arrivals[1:] |= np.diff(times) >= gap
+    def oldest_first(self) -> "Sessions":
+        return self.take(np.argsort(self.starts, kind="stable"))
+
+    def renumbered(self, keys: Keys, rows: np.ndarray) -> "Sessions":
+        """The same sessions over other keys, given the row there of each key here."""
+        booked = np.where(self.booked < 0, -1, rows[self.booked])
+        return replace(self, keys=keys, rows=rows[self.rows], booked=booked, skipped_rows=rows[self.skipped_rows])
+
+    def every_click(self) -> tuple[np.ndarray, np.ndarray]:
+        """Offsets and rows in which an item stands again each time that it was clicked again."""
+        return np.append(0, self.streaks.cumsum())[self.offsets], self.rows.repeat(self.streaks)
+
+    def bounded(self) -> "Sessions":
+        """With only the latest clicks of a visitor who has far more than the others, as a crawler does."""
+        lengths = np.diff(self.offsets)
+        totals = np.bincount(self.visitors, lengths).astype(np.int64)
+        most = max(MANY_CLICKS, TIMES_THE_USUAL * np.quantile(totals[totals > 0], 0.9, method="lower"))
+        most = max(most, int(LARGEST_SHARE * totals.clip(max=most).sum()))
+        if totals.max() <= most and self.streaks.max() <= MANY_CLICKS:
+            return self
+        order, later = np.lexsort((self.starts, self.visitors)), np.empty_like(lengths)
+        later[order] = totals.cumsum()[self.visitors[order]] - lengths[order].cumsum()
+        kept = self.take(later < most, most - later[later < most])
+        return replace(kept, streaks=kept.streaks.clip(max=MANY_CLICKS))
+
+
+def cut_sessions(log: Events, min_dwell: float) -> Sessions:
+    """Each owner's events, cut after bookings and at every long pause."""
+    order = log.chronological()
+    items, times, kinds = log.items[order], log.times[order], log.kinds[order]
+    arrivals = _changes(log.owners[order])
+    arrivals[1:] |= np.diff(times) >= log.gap
     visits = np.cumsum(arrivals)
     pairs = _packed(visits, items)
-    bookings, shown = events == Event.BOOK, events == Event.IMPRESSION
+    bookings, clicks = kinds == Event.BOOK, kinds == Event.CLICK
+    clicks &= ~_among(pairs, pairs[kinds == Event.DISLIKE])  # a look at what was then rejected is no like
 
-    acts = np.flatnonzero(~shown)
-    skips = np.flatnonzero(shown)
-    met = np.sort(pairs[acts])
-    skips = skips[met.take(np.searchsorted(met, pairs[skips]), mode="clip") != pairs[skips]]
+    acts, skips = np.flatnonzero(clicks | bookings), np.flatnonzero(kinds > Event.BOOK)
+    if not len(acts):
+        raise InputError("every click in the log is on an item that its visitor also disliked")
+    skips = skips[~_among(pairs[skips], pairs[acts])]
     # A booking ends its session, unless another follows with no click between.
     endings = acts[bookings[acts] & ~np.append(bookings[acts[1:]], False)]
     arrivals[endings[endings < len(order) - 1] + 1] = True
-    acts = _merge_repeats(acts, pairs, bookings)
+    streaks = clicks.astype(np.int32)
+    acts = _merge_repeats(acts, pairs, bookings, streaks)
     if min_dwell:
         brief = (np.diff(times[acts]) < min_dwell) & (np.diff(visits[acts]) == 0) & ~bookings[acts[:-1]]
-        acts = _merge_repeats(acts[np.append(~brief, True)], pairs, bookings)
+        acts = _merge_repeats(acts[np.append(~brief, True)], pairs, bookings, streaks)
 
     parts = np.cumsum(arrivals)
     offsets = np.append(np.flatnonzero(_changes(parts[acts])), len(acts))
-    lasts = acts[offsets[1:] - 1]
+    firsts, lasts = order[acts[offsets[:-1]]], acts[offsets[1:] - 1]
 
     # What was shown after a visit's last booking, with no click to follow, stays with that booking.
     homes = np.searchsorted(parts[lasts], parts[skips], "right") - 1
     skipped = np.sort(_packed(homes, items[skips])[visits[lasts][homes] == visits[skips]])
     skipped = skipped[_changes(skipped)]
-    skipped_offsets = np.searchsorted(skipped >> 32, np.arange(len(offsets)))
-    booked = np.where(bookings[lasts], items[lasts], -1).astype(np.int32)
-    skipped_rows = (skipped & LOW_HALF).astype(np.int32)
-    return Sessions(keys, items[acts].astype(np.int32), offsets, booked, skipped_rows, skipped_offsets, layout)
+    return Sessions(
+        log.keys,
+        rows=items[acts].astype(np.int32),
+        offsets=offsets,
+        booked=np.where(bookings[lasts], items[lasts], -1).astype(np.int32),
+        skipped_rows=(skipped & LOW_HALF).astype(np.int32),
+        skipped_offsets=np.searchsorted(skipped >> 32, np.arange(len(offsets))),
+        streaks=streaks[acts].clip(1),
+        starts=log.dates[firsts],
+        visitors=log.visitors[firsts],
+        layout=log.layout,
+    )
 
 
-def _chronological(owners: np.ndarray, times: np.ndarray, bookings: np.ndarray) -> np.ndarray:
-    """By owner, then time. Events of one instant keep the log's order, with bookings last."""
-    order = np.sort(_packed(2 * owners.astype(np.int64) + bookings, np.arange(len(owners)))) & LOW_HALF
-    # Complex numbers sort by real part, then imaginary, and the stable sort is quick on what is nearly in order.
-    return order[np.argsort((owners + 1j * times)[order], kind="stable")]
-
-
-def _merge_repeats(acts: np.ndarray, pairs: np.ndarray, bookings: np.ndarray) -> np.ndarray:
-    """The first of each run of acts on one item. It is marked in `bookings` if any of the run is."""
+def _merge_repeats(acts: np.ndarray, pairs: np.ndarray, bookings: np.ndarray, streaks: np.ndarray) -> np.ndarray:
+    """The first of each run of acts on one item. In `bookings` and `streaks` it now stands for the whole run."""
     firsts = np.flatnonzero(_changes(pairs[acts]))
     bookings[acts[firsts]] = np.logical_or.reduceat(bookings[acts], firsts)
+    streaks[acts[firsts]] = np.add.reduceat(streaks[acts], firsts)
     return acts[firsts]
+
+
+def _stretches(
+    offsets: np.ndarray, chosen: np.ndarray, longest: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the chosen lists' last entries, and their new offsets."""
+    lengths = np.diff(offsets)[chosen].clip(0, longest)
+    ends = lengths.cumsum()
+    return (offsets[1:][chosen] - ends).repeat(lengths) + np.arange(lengths.sum()), np.append(0, ends)
+
+
+def _among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As `np.isin`, which is many times slower on packed numbers."""
+    others = np.sort(np.append(others, -1))
+    return others.take(np.searchsorted(others, values), mode="clip") == values
 
 
 def _packed(high: np.ndarray, low: np.ndarray) -> np.ndarray:

@@ -1,46 +1,57 @@
-"""Listing vectors from click sessions, after Grbovic and Cheng (KDD 2018)."""
+"""Item vectors and the next click from sessions. Bookings and regions count as in Grbovic and Cheng (KDD 2018)."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from graphembed.engine.job import WarmStart
 from graphembed.engine.objectives import SampledSoftmax
+from graphembed.engine.start import Start
 from graphembed.engine.terms import ExplicitNegatives, GlobalContext, GroupNegatives, RowLists, Term
-from graphembed.engine.training import fit, with_summed_vectors
-from graphembed.model.embedding import Embedding
+from graphembed.engine.trained import Trained
+from graphembed.engine.training import fit_tables
 from graphembed.model.listings import Listings, grown, joined_keys, with_listings
 from graphembed.options.reading import SessionReading
-from graphembed.options.sessions import EPOCHS, SessionOptions, TermWeights
+from graphembed.options.sessions import EPOCHS, NEGATIVES, TEMPERATURE, SessionOptions, TermWeights
+from graphembed.options.training import Settings
 from graphembed.readers.events import read_sessions
 from graphembed.readers.listings import ListingTable, read_listings
 from graphembed.readers.sessions import Sessions
 from graphembed.recipes.growth import Updated, count_shares, join_keys, paces_of
+from graphembed.recipes.held_out import adopt, fit_ranker, large_enough, verdict
+from graphembed.recipes.next_click import NEW_ITEMS, ask, split_latest
 from graphembed.recipes.run import Run
+from walks.graph import counted
 from walks.paths import Paths
 from walks.support.buffers import codes_of
 from walks.support.errors import InputError
 from walks.support.options import takes
 
-RATE, SAMPLED_SOFTMAX_RATE = 0.025, 0.005
+RATE, SOFTMAX_RATE = 0.025, 0.06  # the sampled softmax's is divided by the square root of the epochs
+CHECK_EPOCHS = 0.5  # the check trains for this share of the epochs, and the final run goes on from there
 
 
 @takes(SessionOptions)
 def embed_sessions(log: Any, options: SessionOptions) -> Listings:
-    """A vector for each item of a table of events. Bookings, regions and impressions each add their term."""
+    """A model of the next click, with a vector for each item, from a table of events.
+
+    Bookings, regions and impressions are used where the data has them.
+    """
     with Run(options, SessionReading, log) as run:
         listings = _read_regions(options)
-        sessions = read_sessions(log, **run.reading)
-        run.console.say(f"Read {sessions.summary()}")
+        sessions = _read(run, log)
         run.check_keys(
             sessions.keys if listings is None else joined_keys(sessions.keys, listings, must_overlap=True)[0]
         )
-        epochs = options.epochs or EPOCHS.over(len(sessions.rows))
-        rate = SAMPLED_SOFTMAX_RATE if isinstance(run.objective, SampledSoftmax) else RATE
-        run.settings = replace(run.settings, epochs=epochs, learning_rate=run.settings.learning_rate or rate)
-        model = train_sessions(run, sessions, listings and listings.regions_of(sessions.keys))
+        run.settings = _with_defaults(run, len(sessions.rows))
+        trainer = _Trainer(run, None if listings is None else listings.regions_of(sessions.keys))
+        trainer.announce(sessions)
+        check, start = _check(trainer, sessions)
+        model = _counted(trainer.train(sessions, start), sessions)
+        _adopt(run, model, check)
     model = model if listings is None else with_listings(model, listings)
     return run.finish(model, recipe="sessions", **options.keywords(TermWeights))
 
@@ -51,43 +62,105 @@ def _read_regions(options: SessionOptions) -> ListingTable | None:
     return None if options.regions is None else read_listings(options.regions, item=options.item, region=options.region)
 
 
-def train_sessions(
-    run: Run[SessionOptions], sessions: Sessions, region_of: pa.Array | None, start: WarmStart | None = None
-) -> Listings:
-    weights = run.options
-    booked = sessions.booked >= 0
-    groups = np.full(len(sessions.keys), -1) if region_of is None else codes_of(region_of)
-    bookings = RowLists(sessions.booked[booked], np.concatenate([[0], booked.cumsum()]))
-    skips = RowLists(sessions.skipped_rows, sessions.skipped_offsets)
-    found: dict[str, tuple[int, Term]] = {
-        "bookings": (len(bookings.rows), GlobalContext(bookings, weight=weights.booked_weight)),
-        "items with a region": (int((groups >= 0).sum()), GroupNegatives(groups, weight=weights.region_weight)),
-        "skipped impressions": (len(skips.rows), ExplicitNegatives(skips, weight=weights.impression_weight)),
-    }
-    terms = [term for count, term in found.values() if count and term.weight]
-    states = (
-        f"{term.name} {'on' if term in terms else 'off'} ({count:,} {what})" for what, (count, term) in found.items()
-    )
-    run.console.say(f"Terms: {', '.join(states)}")
-    corpus = Paths(sessions.keys, sessions.rows, sessions.offsets, weights=np.where(booked, weights.oversample, 1))
-    model = fit(corpus, replace(run.settings, loss=[run.objective, *run.terms, *terms]), start)
-    return with_summed_vectors(model).as_type(Listings)
+def _read(run: Run[SessionOptions], log: Any) -> Sessions:
+    whole = read_sessions(log, **run.reading)
+    run.console.say(f"Read {whole.summary()}")
+    sessions = whole.bounded()
+    if dropped := len(whole.rows) - len(sessions.rows):
+        run.console.say(f"Left out the {dropped:,} earliest clicks of visitors who have far more than all the others")
+    return sessions
 
 
-def update_sessions(run: Run[SessionOptions], old: Embedding, data: Any, freeze: bool) -> Updated:
-    listings = _read_regions(run.options)
-    log = read_sessions(data, **run.reading)
-    run.console.say(f"Read {log.summary()}")
+def _with_defaults(run: Run[SessionOptions], clicks: int) -> Settings:
+    epochs = run.options.epochs or EPOCHS.over(clicks)
+    rate = SOFTMAX_RATE / math.sqrt(epochs) if isinstance(run.objective, SampledSoftmax) else RATE
+    softmax = {"temperature": TEMPERATURE, "negative": NEGATIVES} if run.options.loss == SampledSoftmax.name else {}
+    return run.options.part(Settings, epochs=epochs, learning_rate=rate, **softmax)
+
+
+class _Trainer:
+    """Trains on any part of one log."""
+
+    def __init__(self, run: Run[SessionOptions], region_of: pa.Array | None) -> None:
+        self.run, self.regions = run, np.array([-1]) if region_of is None else codes_of(region_of)
+
+    def terms(self, sessions: Sessions) -> dict[str, Term]:
+        """Those that the data and the weights allow, by what they learn from."""
+        weights, booked = self.run.options, sessions.booked >= 0
+        bookings = RowLists(sessions.booked[booked], np.append(0, booked.cumsum()))
+        skips = RowLists(sessions.skipped_rows, sessions.skipped_offsets)
+        found = [
+            (len(bookings.rows), "booking", GlobalContext(bookings, weight=weights.booked_weight)),
+            (self.regions.max() + 1, "region", GroupNegatives(self.regions, weight=weights.region_weight)),
+            (len(skips.rows), "skip", ExplicitNegatives(skips, weight=weights.impression_weight)),
+        ]
+        return {counted(count, what): term for count, what, term in found if count and term.weight}
+
+    def announce(self, sessions: Sessions) -> None:
+        if terms := self.terms(sessions):
+            self.run.console.say(f"Beside the clicks, learning from {', '.join(terms)}")
+
+    def train(self, sessions: Sessions, start: Start | None, *, checking: bool = False) -> Trained:
+        settings, weights = self.run.settings, np.where(sessions.booked >= 0, self.run.options.oversample, 1)
+        settings = replace(settings, loss=[self.run.objective, *self.run.terms, *self.terms(sessions).values()])
+        corpus = Paths(sessions.keys, sessions.rows, sessions.offsets, weights=weights)
+        if not checking:
+            return fit_tables(corpus, settings, start)
+        brief = replace(settings, epochs=math.ceil(CHECK_EPOCHS * settings.epochs))
+        return fit_tables(corpus, brief, start, stage="check", announce=False)
+
+
+def _counted(trained: Trained, sessions: Sessions, parts: Mapping[str, Any] | None = None) -> Listings:
+    """The model, with these sessions after those that an earlier model's `parts` hold."""
+    model, ordered = trained.model(kind=Listings), sessions.oldest_first()
+    model.parts = dict(parts or {})
+    model.add_sessions(ordered.offsets, ordered.rows)
+    return model
+
+
+def _check(trainer: _Trainer, sessions: Sessions) -> tuple[dict[str, Any] | None, Start | None]:
+    """The ranker's weights, fitted on the latest sessions, and the tables that were trained on the others."""
+    kept, hidden = split_latest(sessions)
+    known = np.bincount(kept.rows, minlength=len(kept.keys)) > 0
+    queries, wanted = ask(hidden, known)
+    if not large_enough(wanted, int(known.sum())) or len(kept.rows) == len(kept):
+        return None, None
+    trial = trainer.train(kept, None, checking=True)
+    return fit_ranker(_counted(trial, kept), queries, wanted, repeats=True), trial.onward()
+
+
+def _adopt(run: Run[SessionOptions], model: Listings, check: dict[str, Any] | None) -> None:
+    adopt(model, check)
+    run.console.say(verdict(check, "next clicks, repeats included", model.COUNTING_NAME, "the hit rate"))
+
+
+def _check_again(old: Listings, sessions: Sessions) -> dict[str, Any] | None:
+    """New sessions are held-out data for the old model. Too few of them must not replace weights fitted on more."""
+    known = grown(old.candidates(None), len(sessions.keys))
+    queries, wanted = ask(sessions, known)
+    fewest = min(NEW_ITEMS, (old.report.get("held_out") or {}).get("pairs", 0))
+    if "clicks" not in old.parts or wanted.nnz < fewest or not large_enough(wanted, int(known.sum())):
+        return None
+    return fit_ranker(old, replace(queries, size=len(old)), wanted[:, : len(old)], repeats=True)
+
+
+def update_sessions(run: Run[SessionOptions], old: Listings, data: Any, freeze: bool) -> Updated:
+    listings, log = _read_regions(run.options), _read(run, data)
     base = old if listings is None else with_listings(old, listings)
     keys, rows = join_keys(run, base, log.keys, data)
-    booked = np.where(log.booked < 0, -1, rows[log.booked])
-    log = replace(log, keys=keys, rows=rows[log.rows], booked=booked, skipped_rows=rows[log.skipped_rows])
+    log = log.renumbered(keys, rows)
     columns = {name: grown(values, len(keys)) for name, values in base.columns.items()}
 
     # A cold-start estimate has no trained tables behind it.
     learnt = replace(base, trained=base.trained & ~base.columns.get("estimated", np.False_))
     paces = paces_of(learnt, count_shares(base, np.bincount(log.rows, minlength=len(keys))), freeze)
-    new = train_sessions(run, log, columns.get("region"), WarmStart(learnt, paces))
+    trainer = _Trainer(run, columns.get("region"))
+    trainer.announce(log)
+    new = _counted(trainer.train(log, Start.of(learnt, paces)), log, old.parts)
+    if check := _check_again(old, log):
+        _adopt(run, new, check)
+    else:
+        new.report["held_out"] = old.report.get("held_out")
     moved = (paces > 0) & np.asarray(new.trained) & ~(freeze & grown(old.trained, len(keys)))
     if "estimated" in columns:
         columns["estimated"] &= ~moved
