@@ -4,7 +4,6 @@ import json
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
@@ -94,18 +93,7 @@ def split_sessions(sessions: Sessions, *, held_out: float = HELD_OUT, seed: int 
         raise InputError(f"{len(usable)} sessions have a click and then a booking; name the bookings' event with book=")
     hidden = np.zeros(len(sessions), bool)
     hidden[usable[two_parts(len(usable), seed, held_out)[0]]] = True
-    return _select(sessions, ~hidden), _select(sessions, hidden)
-
-
-def _select(sessions: Sessions, mask: np.ndarray) -> Sessions:
-    def chosen(rows: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        lengths = np.diff(offsets)
-        return rows[np.repeat(mask, lengths)], np.append(0, lengths[mask].cumsum())
-
-    rows, offsets = chosen(sessions.rows, sessions.offsets)
-    skipped, skipped_offsets = chosen(sessions.skipped_rows, sessions.skipped_offsets)
-    skips: dict[str, Any] = {"skipped_rows": skipped, "skipped_offsets": skipped_offsets}
-    return replace(sessions, rows=rows, offsets=offsets, booked=sessions.booked[mask], layout="", **skips)
+    return sessions.take(~hidden), sessions.take(hidden)
 
 
 def _drawn_cases(

@@ -91,7 +91,7 @@ class Listings(RankingModel):
         return ranking
 
     def session_queries(self, log: Any, **reading: Any) -> tuple[Keys, Queries]:
-        """The sessions of a log, and a query for each. The log is read as the model's own was, unless told otherwise."""
+        """The sessions of a log, which may name its columns and events as the model's own did, and their queries."""
         from graphembed.readers.events import read_histories
 
         names, items, offsets, rows, strengths = read_histories(log, self.settings.get("reading", {}), **reading)

@@ -91,7 +91,7 @@ class _Trainer:
         skips = RowLists(sessions.skipped_rows, sessions.skipped_offsets)
         found = [
             (len(bookings.rows), "booking", GlobalContext(bookings, weight=weights.booked_weight)),
-            (self.regions.max() + 1, "region", GroupNegatives(self.regions, weight=weights.region_weight)),
+            (int(self.regions.max()) + 1, "region", GroupNegatives(self.regions, weight=weights.region_weight)),
             (len(skips.rows), "skip", ExplicitNegatives(skips, weight=weights.impression_weight)),
         ]
         return {counted(count, what): term for count, what, term in found if count and term.weight}
