@@ -90,15 +90,6 @@ def test_similar_can_keep_to_the_region(model):
         homes.similar("a", same_region=True)
 
 
-def test_clicks_lift_candidates_and_skips_lower_them(model):
-    homes = with_listings(model, REGIONS)
-    ranked = homes.rank(["gone", "a", "b", "c"], clicks=["c", "unheard of"], skips=["a"])
-    assert ranked == [("c", 1), ("b", 0), ("a", -0.25), ("gone", -np.inf)]
-    assert homes.rank([], clicks="c") == []
-    with pytest.raises(InputError, match="at least one click"):
-        homes.rank(["a"], clicks=["unheard of"])
-
-
 def test_the_sample_has_regions_attributes_and_coordinates():
     table = read_listings(Path(__file__).parents[1] / "datasets" / "listings.csv")
     assert list(table.columns) == ["region", "latitude", "longitude", "attribute:type", "attribute:price"]

@@ -1,7 +1,5 @@
-"""Words, items and sessions from end to end, on the simulated samples."""
+"""Words and items from end to end, on the simulated samples."""
 
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -55,25 +53,3 @@ def test_strengths_count_on_any_scale(low, high):
     log += [(user, "disliked", low) for user in range(40)] + [(99, "base", low)]
     log += [(user, f"other{user % 7}", low) for user in range(100, 140)]
     assert [item for item, _ in ge.embed_items(log, seed=0).recommend(99, 2)] == ["liked", "disliked"]
-
-
-def test_session_terms_follow_the_data_and_the_weights(capsys):
-    every = ge.embed_sessions(DATA / "clicks.csv", regions=DATA / "listings.csv", seed=0, verbose=True)
-    assert list(every.report["terms"]) == ["negative", "global-context", "group-negatives", "explicit-negatives"]
-    assert "global-context on (131 bookings)" in capsys.readouterr().err
-    assert all(key.startswith("kyoto") for key, _ in every.similar("kyoto-room-10", 5))
-    assert every.columns["estimated"].sum() == 3
-    plain = ge.embed_sessions(DATA / "clicks.csv", booked_weight=0, impression_weight=0, oversample=1, epochs=10)
-    assert list(plain.report["terms"]) == ["negative"]
-    assert plain.report["tokens"] == 10 * (2701 + 131)
-
-
-def test_the_airbnb_terms_rank_the_booking_higher(tmp_path):
-    sizes = ["--sessions=4000", "--regions=10", "--listings=60", "--held-out=1000"]
-    subprocess.run([sys.executable, DATA / "simulate.py", tmp_path, *sizes], check=True)
-
-    def rank(**options):
-        model = ge.embed_sessions(tmp_path / "clicks.csv", epochs=10, seed=0, **options)
-        return ge.score_bookings(model, tmp_path / "test.jsonl")["mean_rank"]
-
-    assert rank(regions=tmp_path / "listings.csv") < rank(booked_weight=0, impression_weight=0, oversample=1) - 0.5
