@@ -11,12 +11,17 @@ from scipy.special import expit, logsumexp
 
 import graphembed as ge
 from graphembed.engine.job import Job
+from graphembed.engine.kernel.block import input_tile
+from graphembed.engine.kernel.panel import Panel, admit, score_panel
 from graphembed.engine.kernel.plan import Lists
+from graphembed.engine.kernel.simd import total
+from graphembed.engine.kernel.state import Slots, Tables
 from graphembed.engine.schedule import Schedule
-from graphembed.engine.tables import first_tables
+from graphembed.engine.tables import first_tables, padded
 from graphembed.engine.threaded import run_block
 from graphembed.options.training import Settings
 from walks.paths import Paths
+from walks.support.compiled import kernel
 
 ROWS, SEQUENCE, NOISE = 8, [0, 1, 2, 3], [4, 5, 6, 1]
 PAIRS = [(0, 1), (1, 0), (1, 2), (2, 1), (2, 3), (3, 2)]
@@ -64,6 +69,13 @@ def sampled_softmax(x, y, _):
     return sum(logsumexp(scores[c, [t, *NOISE]]) - scores[c, t] for c, t in PAIRS)
 
 
+def sampled_with_terms(x, y, _):
+    """A further positive stands against the noise as a context does. A further negative stands alone."""
+    scores = (x @ y.T) / np.outer(np.linalg.norm(x, axis=1), np.linalg.norm(y, axis=1)) / 0.5
+    further = sum(2 * (logsumexp(scores[c, [7, *NOISE]]) - scores[c, 7]) + softplus(scores[c, 6]) for c in SEQUENCE)
+    return sampled_softmax(x, y, _) + further
+
+
 def ends_meet(chunk, rng):
     return [3, 0], [7, 6], [0.25, 1], [2, 3]
 
@@ -78,6 +90,10 @@ CASES = {
     "nce": ([ge.NCE(K)], negative),
     "softmax": ([ge.Softmax()], softmax),
     "sampled": ([ge.SampledSoftmax(len(NOISE), temperature=0.5)], sampled_softmax),
+    "sampled with terms": (
+        [ge.SampledSoftmax(len(NOISE), temperature=0.5), ge.GlobalContext([7], weight=2), ge.ExplicitNegatives([[6]])],
+        sampled_with_terms,
+    ),
     "global": (
         [ge.Negatives(K), ge.GlobalContext([7], weight=2)],
         with_negative(lambda s: 2 * softplus(-s[:4, 7]).sum()),
@@ -99,7 +115,7 @@ def test_one_step_is_the_gradient_by_finite_differences(case, dimensions):
     job, tables = random_job([SEQUENCE], loss=loss, dimensions=dimensions, window_size=1, learning_rate=rate)
     plan = job.plan(0)
     if case != "softmax":
-        job.loss = job.loss._replace(sampled=len(NOISE), small_gradient=0.0)
+        job.loss = job.loss._replace(sampled=len(NOISE), small_gradient=1e-9)
         plan = plan._replace(noise=Lists(np.array([0, 4]), np.array(NOISE, np.int32), plan.noise.values))
     if case == "group":  # 0 has one context and 1 has two; each meets the draws of the other, and 3 is alone
         zeros, ones = np.bincount(plan.spans.rows, minlength=2)
@@ -114,8 +130,29 @@ def test_one_step_is_the_gradient_by_finite_differences(case, dimensions):
     gradient = np.array([(value(before + step) - value(before - step)) / 2e-6 for step in 1e-6 * np.eye(len(before))])
     losses = run_block(job, tables, 0, plan, job.rate(0), 0, 0)
     step = (parameters(tables) - before) / rate / (job.loss.temperature or 1)
-    assert step == pytest.approx(-gradient, abs=0.01, rel=0.01)
-    assert losses[:, 0].sum() == pytest.approx(value(before), rel=1e-4)
+    rounded = case.startswith("sampled")  # its negatives are scored as bytes
+    assert step == pytest.approx(-gradient, abs=0.02 if rounded else 0.01, rel=0.01)
+    assert losses[:, 0].sum() == pytest.approx(value(before), rel=5e-3 if rounded else 1e-4)
+
+
+@kernel
+def panel_odds(panel, tables, slots, negatives, temperature):
+    for row in range(negatives):
+        admit(panel, tables.contexts, row, row)
+    return total(score_panel(panel, input_tile(tables, np.arange(4), 0), temperature, slots))
+
+
+@pytest.mark.parametrize("dimensions", [1, 2, 20, 128, 4096])
+def test_the_panels_cosines_are_close_at_any_width(dimensions):
+    rows = np.zeros((37, padded(dimensions)), np.float32)
+    rows[:, :dimensions] = np.random.default_rng(0).normal(size=(37, dimensions))
+    rows[:2] = 0
+    rows[0, :2], rows[1, :2] = 1, -1  # the largest sum of two neighbouring products
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    panel, scales = Panel.make(37, rows.shape[1]), np.ones(37, np.float32)
+    everything = panel_odds(panel, Tables(rows, scales, rows, scales, scales[:0]), Slots.make(37), 37, 0.1)
+    assert 0.1 * np.log(panel.odds[:, :37]) == pytest.approx(rows[:4] @ rows.T, abs=0.025)
+    assert everything == pytest.approx(panel.odds[:, :37].sum(), rel=1e-5)
 
 
 def test_cbow_gives_each_member_the_whole_step_of_its_mean():
@@ -156,15 +193,15 @@ def test_rarer_rows_take_longer_steps_up_to_a_limit():
 
 def mean_step(job, tables):
     """The sum of every chunk's step from the same tables, for a rate of 1."""
-    before, total = [table.copy() for table in tables], 0
+    before, summed = [table.copy() for table in tables], 0
     for number in range(job.chunks):
         plan, start = job.plan(number), parameters(tables)
         for turn, shard in product(job.schedule.turns_of(number), range(job.shards)):
             run_block(job, tables, number, plan, job.rate(0), turn, shard)
-        total += (parameters(tables) - start) / job.learning_rate
+        summed += (parameters(tables) - start) / job.learning_rate
         for table, saved in zip(tables, before, strict=True):
             table[:] = saved
-    return total
+    return summed
 
 
 @pytest.mark.parametrize("shards, turns", [(1, 1), (2, 2), (3, 3), (2, 1), (4, 3)])
@@ -202,20 +239,21 @@ def test_sampling_small_gradients_keeps_their_sum():
     sequences = list(np.random.default_rng(0).integers(4, size=(3000, 6)) + np.arange(3000)[:, None] % 5)
     job, tables = random_job(sequences, loss="sampled-softmax", dimensions=16, learning_rate=1e-5, window_size=1)
     thinned = mean_step(job, tables)
-    job.loss = job.loss._replace(small_gradient=0.0)
+    job.loss = job.loss._replace(small_gradient=1e-9)
     whole = mean_step(job, tables)
     assert 0 < np.linalg.norm(thinned - whole) < 0.05 * np.linalg.norm(whole)
 
 
-def test_a_block_touches_only_its_own_shards():
-    loss = [ge.NCE(), ge.GlobalContext([5] * 500), ge.GroupNegatives(np.arange(ROWS) % 2), ends_meet]
+@pytest.mark.parametrize("main", [ge.NCE(), ge.SampledSoftmax()])
+def test_a_block_touches_only_its_own_shards(main):
+    loss = [main, ge.GlobalContext([5] * 500), ge.GroupNegatives(np.arange(ROWS) % 2), ends_meet]
     job, tables = random_job(list(np.random.default_rng(0).integers(ROWS, size=(500, 30))), 3, loss=loss, dimensions=8)
     for turn, shard in np.ndindex(3, 3):
         before = [table.copy() for table in tables]
         run_block(job, tables, 0, job.plan(0), job.rate(0), turn, shard)
         assert ((tables.inputs != before[0]).any(axis=1) == (job.shard_of == shard)).all()
         assert ((tables.contexts != before[2]).any(axis=1) == (job.shard_of == (shard + turn) % 3)).all()
-        assert ((tables.biases != before[4]) == (job.shard_of == (shard + turn) % 3)).all()
+        assert ((tables.biases != before[4]) == (job.shard_of == (shard + turn) % 3)[: len(tables.biases)]).all()
 
 
 @pytest.mark.slow

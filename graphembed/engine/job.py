@@ -18,6 +18,7 @@ from graphembed.engine.kernel.plan import (
     subsample,
     tile_centres,
 )
+from graphembed.engine.kernel.quantised import WORD
 from graphembed.engine.kernel.spans import pack_spans
 from graphembed.engine.kernel.state import KernelLoss
 from graphembed.engine.kernel.tiles import TILE
@@ -39,10 +40,12 @@ LARGEST_CHUNK_TOKENS = 250_000
 LARGEST_CHUNK_WORK = 1e9
 # Tiles that use each draw of noise.
 NOISE_REUSE = 2
-SOFTMAX_NOISE_REUSE = 4
+# The same for the sampled softmax. Its panel's copies of rows grow stale, and sooner where few rows take all the steps.
+PANEL_REUSE = 4, 16
 # CBOW has one context, but shares its negatives in a tile: it samples as many as a centre with this many.
 CBOW_CONTEXTS = 3
-SMALL_GRADIENT = 0.3
+# The sampled softmax steps only a sample of the negatives whose gradient is under this.
+SMALL_GRADIENT = 0.2
 
 
 class WarmStart(Start):
@@ -79,7 +82,9 @@ class Job:
         self.window = math.ceil(length) if corpus.stars else settings.window_size
         contexts = CBOW_CONTEXTS if settings.cbow else length - 1 if corpus.stars else min(self.window + 1, length)
         negatives = self.objective.sampled_negatives(contexts * schedule.pair_share, len(counts))
-        self.loss = self._kernel_loss(negatives)
+        self.loss, self.noise_reuse = self._kernel_loss(negatives), float(NOISE_REUSE)
+        if self.loss.mode == Mode.SAMPLED_SOFTMAX:
+            self.noise_reuse = float(np.clip(np.count_nonzero(self.noise.shares) / negatives, *PANEL_REUSE))
 
         self.tokens = counts.sum() * settings.epochs
         self.chunks_in_epoch = min(corpus.parts, math.ceil(counts.sum() / self._chunk_tokens(negatives, length)))
@@ -120,7 +125,9 @@ class Job:
         )
 
     def _chunk_tokens(self, negatives: int, length: float) -> float:
-        targets = negatives + self.window + 8 * len(self.terms)
+        targets = (
+            negatives / (WORD if self.loss.mode == Mode.SAMPLED_SOFTMAX else 1) + self.window + 8 * len(self.terms)
+        )
         work = targets * max(64, self.settings.dimensions) / (length if self.corpus.stars else 1)
         fewest = max(FEWEST_CHUNKS, FEWEST_WAVES * self.schedule.sharers)
         return min(self.tokens / fewest, LARGEST_CHUNK_TOKENS, LARGEST_CHUNK_WORK / work)
@@ -180,7 +187,7 @@ class Job:
         if self.loss.mode == Mode.FULL_SOFTMAX:
             rows = np.arange(len(self.frequencies), dtype=np.int32)
         else:
-            fresh = self.loss.sampled / (NOISE_REUSE if self.loss.mode == Mode.LOGISTIC else SOFTMAX_NOISE_REUSE)
+            fresh = self.loss.sampled / self.noise_reuse
             rows = draw_noise(
                 self.noise.aliases, int(centres / TILE * fresh) + self.shards * (self.loss.sampled + NOISE_RING), seed
             )

@@ -11,7 +11,10 @@ import numpy as np
 
 from graphembed.engine.job import Job
 from graphembed.engine.kernel.block import train_block
+from graphembed.engine.kernel.modes import Mode
+from graphembed.engine.kernel.panel import Panel
 from graphembed.engine.kernel.plan import Plan
+from graphembed.engine.kernel.sampled_softmax import train_sphere_block
 from graphembed.engine.kernel.state import Scratch, Tables
 
 LARGER_THAN_A_PLAN = 1 << 24  # bytes
@@ -33,8 +36,12 @@ def keep_freed_memory() -> None:
 def run_block(job: Job, tables: Tables, number: int, plan: Plan, rate: float, turn: int, shard: int) -> np.ndarray:
     """What the owner of an input shard does in one turn of a chunk. Returns each term's (loss, weight)."""
     context_shard, losses = job.schedule.partner(shard, turn), np.zeros((1 + len(job.terms), 2))
-    scratch = Scratch.make(job.loss, job.window, len(plan.spans.rows), tables.inputs.shape[1])
-    train_block(tables, plan, job.loss, scratch, shard, context_shard, rate, job.seed + number, losses)
+    scratch = Scratch.make(job.loss, job.window, len(plan.spans.rows), width := tables.inputs.shape[1])
+    block = shard, context_shard, rate, job.seed + number, losses
+    if job.loss.mode == Mode.SAMPLED_SOFTMAX:
+        train_sphere_block(tables, plan, job.loss, scratch, Panel.make(job.loss.sampled, width), *block)
+    else:
+        train_block(tables, plan, job.loss, scratch, *block)
     return losses
 
 

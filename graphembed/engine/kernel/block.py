@@ -1,4 +1,4 @@
-"""The one training kernel. For each tile of four centres: gather target rows, score them, take gradients, update."""
+"""The kernel for dot products. For each tile of four centres: gather target rows, score them, take gradients, step."""
 
 import numpy as np
 from numba import float32, int64
@@ -6,7 +6,7 @@ from numba import float32, int64
 from graphembed.engine.kernel.cbow import average_windows, move_windows
 from graphembed.engine.kernel.control_variate import nothing_seen, observe
 from graphembed.engine.kernel.gather import field, gather_noise, gather_terms, gather_windows
-from graphembed.engine.kernel.gradients import add_losses, logistic, sample_small_gradients, softmax
+from graphembed.engine.kernel.gradients import add_losses, logistic, softmax
 from graphembed.engine.kernel.modes import Mode
 from graphembed.engine.kernel.plan import CONTEXTS, WEIGHT, Plan
 from graphembed.engine.kernel.prefetch import Reached, look_ahead
@@ -14,7 +14,7 @@ from graphembed.engine.kernel.simd import item, load, minimum, store, total
 from graphembed.engine.kernel.state import KernelLoss, Scratch, Slots, Tables
 from graphembed.engine.kernel.tiles import TILE, Tile, dot_rows, four
 from graphembed.engine.kernel.update import hold_lengths, size_steps, update
-from walks.randomness import below, fraction, random_bits, stream
+from walks.randomness import below, random_bits, stream
 from walks.support.compiled import inlined, lean_kernel
 
 # A tile's negatives start at a random place among this many recent draws, which are still in cache.
@@ -31,11 +31,9 @@ def input_tile(tables: Tables, rows: np.ndarray, number: int) -> Tile:
 
 
 @inlined
-def score(tables: Tables, loss: KernelLoss, slots: Slots, tile: Tile, main: int, count: int) -> None:
+def score(tables: Tables, slots: Slots, tile: Tile, main: int, count: int) -> None:
     slots.rows[count] = slots.rows[0]
     dot_rows(tile, tables.contexts, slots.rows, count, slots.scores)
-    for j in range(count if loss.mode == Mode.SAMPLED_SOFTMAX else 0):
-        store(slots.scores, TILE * j, load(slots.scores, TILE * j, TILE) * float32(1 / loss.temperature))
     for j in range(main if len(tables.biases) else 0):
         store(slots.scores, TILE * j, load(slots.scores, TILE * j, TILE) + tables.biases[slots.rows[j]])
 
@@ -57,14 +55,14 @@ def train_block(
     A tile's slots hold its window's contexts up to `positives`, its noise up to `main`, then the further terms.
     """
     centres, contexts, noise, spans = plan
-    slots, shards, sampled = scratch.slots, len(contexts.starts) - 1, loss.mode == Mode.SAMPLED_SOFTMAX
+    slots, shards = scratch.slots, len(contexts.starts) - 1
     first, end = centres.starts[input_shard] // TILE, centres.starts[input_shard + 1] // TILE
     cursor = contexts.starts[context_shard]
     for term in range(len(loss.per_context)):
         scratch.cursors[term] = spans.starts[term * shards + context_shard]
     noise_start, noise_end = noise.starts[context_shard], noise.starts[context_shard + 1]
     negatives = min(loss.sampled, noise_end - noise_start)
-    by_softmax = loss.mode != Mode.LOGISTIC and negatives > 0
+    by_softmax = loss.mode == Mode.FULL_SOFTMAX
     # The sampled negatives stand for this shard's share of the nominal ones.
     noise_weight = float32(loss.weight * loss.nominal * noise.values[context_shard] / max(negatives, 1))
     noise_pace = (noise_end - noise_start) / max(end - first, 1)
@@ -76,9 +74,9 @@ def train_block(
         state, bits = random_bits(state)
         tile, context_counts = input_tile(tables, centres.rows, number), field(centres, number, CONTEXTS)
         own_rows = tile.rows
-        window, weight = (scratch.window, 1.0) if loss.cbow else (slots, loss.weight)
+        window, weight = (scratch.picked, 1.0) if loss.cbow else (slots, loss.weight)
         members, cursor = gather_windows(window, centres, number, contexts, context_shard, cursor, weight)
-        positives = members if negatives or loss.mode == Mode.LOGISTIC else 0
+        positives = members
         if loss.cbow:
             tile = average_windows(tables, scratch, members, context_counts, own_rows, loss.weight)
             positives, context_counts = TILE, minimum(context_counts, 1.0)
@@ -90,15 +88,13 @@ def train_block(
         if count == 0:
             continue
 
-        score(tables, loss, slots, tile, main, count)
+        score(tables, slots, tile, main, count)
         if by_softmax:
-            softmax(slots, positives, main, sampled, loss.nominal / negatives if sampled else 1.0)
+            softmax(slots, positives, main)
         logistic(slots, main if by_softmax else 0, count)
         if measure_in == 0:
-            add_losses(slots, positives, main, count, by_softmax, sampled, losses)
+            add_losses(slots, positives, main, count, by_softmax, False, losses)
         measure_in = measure_in - 1 if measure_in else measure_every
-        if loss.small_gradient:
-            count = sample_small_gradients(slots, positives, count, loss.small_gradient, fraction(random_bits(bits)[1]))
 
         wanted = Reached(
             min(TILE * (number + 3), TILE * end),
@@ -112,8 +108,8 @@ def train_block(
             variate = observe(variate, total(noise_weights * emphasis), -total(first_push * emphasis))
             share = variate.share
         shares = noise_weights * emphasis * (share / max(variate.weight, float32(1e-30)))
-        push, limited = size_steps(tables, loss, slots, positives, main, count, rate * emphasis, mean_push)
-        update(tables.contexts, scratch, tile, (positives, min(main, count)), count, push, share, shares)
+        push, limited = size_steps(tables, slots, positives, main, count, rate * emphasis, mean_push)
+        update(tables.contexts, scratch, tile, (positives, main), count, push, share, shares)
         if loss.cbow:
             move_windows(tables, scratch, members)
-        hold_lengths(tables, loss, own_rows, slots, count, limited)
+        hold_lengths(tables, own_rows, slots, count, limited)

@@ -14,7 +14,7 @@ from walks.support.compiled import inlined
 def average_windows(
     tables: Tables, scratch: Scratch, members: int, contexts: Vector, middles: Four, weight: float
 ) -> Tile:
-    window, width, zeros = scratch.window, tables.inputs.shape[1], full(0.0, LINE)
+    window, width, zeros = scratch.picked, tables.inputs.shape[1], full(0.0, LINE)
     store(window.steps, 0, 1.0 / maximum(contexts, 1.0))
     store(window.scores, 0, weight * minimum(contexts, 1.0))
     for column in range(0, width, LINE):
@@ -37,7 +37,7 @@ def average_windows(
 @inlined
 def move_windows(tables: Tables, scratch: Scratch, members: int) -> None:
     """As in word2vec, each member takes the mean's whole step."""
-    window, width, changes = scratch.window, tables.inputs.shape[1], scratch.changes
+    window, width, changes = scratch.picked, tables.inputs.shape[1], scratch.changes
     for j in range(members):
         scale = item(tables.input_scales, item(window.rows, j))
         store(window.steps, TILE * j, load(window.weights, TILE * j, TILE) * scale)

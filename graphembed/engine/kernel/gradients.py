@@ -6,9 +6,8 @@ The main term's slots come first: its positives, then its noise.
 import math
 
 import numpy as np
-from numba import float32
 
-from graphembed.engine.kernel.simd import Vector, add_halves, exp, full, item, load, maximum, minimum, store, total
+from graphembed.engine.kernel.simd import Vector, add_halves, exp, full, load, maximum, minimum, store
 from graphembed.engine.kernel.state import Slots
 from graphembed.engine.kernel.tiles import TILE
 from walks.support.compiled import inlined
@@ -31,8 +30,8 @@ def exp_below(slots: Slots, slot: int, peak: Vector) -> Vector:
 
 
 @inlined
-def softmax(slots: Slots, positives: int, stop: int, sampled: bool, each: float) -> None:
-    """Each positive against all the noise, of which each slot counts `each` times. A sampled softmax adds the positive.
+def softmax(slots: Slots, positives: int, stop: int) -> None:
+    """Each positive against the noise, which is every row.
 
     For `add_losses`, the first noise slot is left with the noise's peak as its score and its sum as its weight.
     """
@@ -46,15 +45,13 @@ def softmax(slots: Slots, positives: int, stop: int, sampled: bool, each: float)
         noise += share
     for j in range(positives):
         step = load(slots.weights, TILE * j, TILE)
-        if sampled:
-            step *= noise / (noise + exp_below(slots, j, peak) / each)
         store(slots.steps, TILE * j, step)
         pull += step
     push = 0.0 - pull / noise
     for j in range(positives, stop):
         store(slots.steps, TILE * j, push * load(slots.steps, TILE * j, TILE))
     store(slots.scores, TILE * positives, peak)
-    store(slots.weights, TILE * positives, noise * each)
+    store(slots.weights, TILE * positives, noise)
 
 
 @inlined
@@ -65,23 +62,6 @@ def absolute_sums(slots: Slots, count: int) -> Vector:
         step = load(slots.steps, at, PAIR)
         sums += maximum(step, 0.0 - step)
     return add_halves(sums)
-
-
-@inlined
-def sample_small_gradients(slots: Slots, start: int, count: int, threshold: float, phase: float) -> int:
-    """Keep an even sample of the slots with gradients under the threshold, scaled up to stand for them all.
-
-    Most of a softmax's noise has a small gradient. `phase` is random, from 0 to 1. Returns the slots left.
-    """
-    kept, reached = start, float32(phase)
-    for j in range(start, count):
-        step = load(slots.steps, TILE * j, TILE)
-        chance = min(float32(1), total(maximum(step, 0.0 - step)) * float32(1 / threshold))
-        store(slots.steps, TILE * kept, step / max(chance, float32(1e-20)))
-        slots.rows[np.uint64(kept)] = item(slots.rows, j)
-        kept += int(reached + chance) - int(reached)
-        reached += chance
-    return kept
 
 
 @inlined

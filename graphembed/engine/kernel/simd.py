@@ -13,7 +13,8 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
+CPU_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+LANES = 16 if "+avx512f" in CPU_FEATURES else 8
 FLOAT, INT = ir.FloatType(), ir.IntType(32)
 FUSED = ["contract"]
 
@@ -38,7 +39,7 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: An
     return builder.bitcast(builder.gep(array.data, [offset]), ir.VectorType(FLOAT, lanes).as_pointer())
 
 
-def _pick(builder: Any, first: Any, second: Any, picks: Iterable[int]) -> Any:
+def pick(builder: Any, first: Any, second: Any, picks: Iterable[int]) -> Any:
     picks = list(picks)
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(INT, len(picks)), picks))
 
@@ -48,13 +49,13 @@ def _broadcast(context: Any, builder: Any, value: Any, value_type: Any, lanes: i
         return value
     single = context.cast(builder, value, value_type, types.float32)
     vector = builder.insert_element(ir.Constant(ir.VectorType(FLOAT, lanes), ir.Undefined), single, INT(0))
-    return _pick(builder, vector, vector, [0] * lanes)
+    return pick(builder, vector, vector, [0] * lanes)
 
 
 def _fold(builder: Any, vector: Any, lanes: int) -> Any:
     while vector.type.count > lanes:
         half = vector.type.count // 2
-        vector = builder.fadd(*(_pick(builder, vector, vector, range(low, low + half)) for low in (0, half)))
+        vector = builder.fadd(*(pick(builder, vector, vector, range(low, low + half)) for low in (0, half)))
     return vector
 
 
@@ -143,6 +144,31 @@ differs = _lanewise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered("!
 
 
 @intrinsic
+def whole(_: Any, vector: Any) -> Any:
+    """Rounded towards zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sitofp(builder.fptosi(args[0], ir.VectorType(INT, vector.lanes)), args[0].type)
+
+    return vector(vector), emit
+
+
+@intrinsic
+def lanes_above(_: Any, left: Any, right: Any) -> Any:
+    """A bit for each lane in which `left` is the greater."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(builder.fcmp_ordered(">", *args), ir.IntType(left.lanes)), ir.IntType(64))
+
+    return types.uint64(left, right), emit
+
+
+@intrinsic
+def trailing_zeros(_: Any, bits: Any) -> Any:
+    return types.int64(types.uint64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     return types.float32(vector), lambda _, builder, __, args: builder.extract_element(
         _fold(builder, args[0], 1), INT(0)
@@ -168,7 +194,7 @@ def totals(_: Any, vectors: Any) -> Any:
         ):
             high = [lane + distance for lane in low]
             pairs = zip(parts[::2], parts[1::2], strict=True)
-            parts = [builder.fadd(_pick(builder, *pair, low), _pick(builder, *pair, high)) for pair in pairs]
+            parts = [builder.fadd(pick(builder, *pair, low), pick(builder, *pair, high)) for pair in pairs]
         return parts[0]
 
     return Vector(8)(vectors), emit

@@ -52,16 +52,16 @@ class Scratch(NamedTuple):
     slots: Slots
     means: np.ndarray  # the control variate's mean centre and mean negative
     cursors: np.ndarray  # one for each further term
-    window: Slots  # for CBOW: the rows of the four windows,
+    picked: Slots  # for the sampled softmax, one centre's rows; for CBOW, those of the four windows,
     averages: np.ndarray  # their means,
     changes: np.ndarray  # and the steps of those
 
     @classmethod
     def make(cls, loss: KernelLoss, window: int, spans: int, width: int) -> "Scratch":
-        contexts = TILE * (2 * window + 1)
+        size = TILE * (2 * window + 1) + loss.sampled + spans
         means, averages, changes = aligned_zeros(3 * TILE, width).reshape(3, TILE, width)
         cursors = np.zeros(len(loss.per_context), np.int64)
-        return cls(Slots.make(contexts + loss.sampled + spans), means, cursors, Slots.make(contexts), averages, changes)
+        return cls(Slots.make(size), means, cursors, Slots.make(size), averages, changes)
 
 
 def aligned_zeros(rows: int, width: int) -> np.ndarray:

@@ -8,10 +8,9 @@ from numba import float32, uint64
 
 from graphembed.engine.kernel.control_variate import MEAN_CENTRE, MEAN_NOISE
 from graphembed.engine.kernel.gradients import absolute_sums
-from graphembed.engine.kernel.modes import Mode
 from graphembed.engine.kernel.prefetch import fetch_column
 from graphembed.engine.kernel.simd import LANES, Vector, full, item, keep_rolled, load, maximum, minimum, store, total
-from graphembed.engine.kernel.state import KernelLoss, Scratch, Slots, Tables
+from graphembed.engine.kernel.state import Scratch, Slots, Tables
 from graphembed.engine.kernel.tiles import TILE, Four, Tile, four, hold_length, tile_columns
 from walks.support.compiled import inlined
 
@@ -19,14 +18,11 @@ from walks.support.compiled import inlined
 # within LONGEST_ROW, which bounds the steps of its target rows. Where the limit bites, they are held too.
 STEP_LIMIT = 0.5
 LONGEST_ROW = 16.0
-# Rows on the unit sphere need only be kept from overflowing.
-SPHERE_STEP_LIMIT = 100.0
 
 
 @inlined
 def size_steps(
     tables: Tables,
-    loss: KernelLoss,
     slots: Slots,
     positives: int,
     main: int,
@@ -35,8 +31,7 @@ def size_steps(
     mean_push: Vector,
 ) -> tuple[Vector, bool]:
     """Turn gradients into steps. Returns the control variate's part of a negative's step, and whether the limit bit."""
-    limit = SPHERE_STEP_LIMIT if loss.mode == Mode.SAMPLED_SOFTMAX else STEP_LIMIT
-    rates = minimum(limit / maximum(absolute_sums(slots, count), 1e-9), rate)
+    rates = minimum(STEP_LIMIT / maximum(absolute_sums(slots, count), 1e-9), rate)
     push = minimum(mean_push * rates, STEP_LIMIT / max(1, main - positives))
     for j in range(count):
         keep_rolled()
@@ -108,10 +103,8 @@ def update(
 
 
 @inlined
-def hold_lengths(tables: Tables, loss: KernelLoss, centres: Four, slots: Slots, count: int, limited: bool) -> None:
-    on_sphere = loss.mode == Mode.SAMPLED_SOFTMAX
-    length = 1.0 if on_sphere else LONGEST_ROW
+def hold_lengths(tables: Tables, centres: Four, slots: Slots, count: int, limited: bool) -> None:
     for lane in range(TILE):
-        hold_length(tables.inputs, centres[lane], length, on_sphere)
-    for j in range(count if on_sphere or limited else 0):
-        hold_length(tables.contexts, item(slots.rows, j), length, on_sphere)
+        hold_length(tables.inputs, centres[lane], LONGEST_ROW, False)
+    for j in range(count if limited else 0):
+        hold_length(tables.contexts, item(slots.rows, j), LONGEST_ROW, False)
