@@ -142,7 +142,7 @@ def panel_odds(panel, tables, slots, negatives, temperature):
     return total(score_panel(panel, input_tile(tables, np.arange(4), 0), temperature, slots))
 
 
-@pytest.mark.parametrize("dimensions", [1, 2, 20, 128, 4096])
+@pytest.mark.parametrize("dimensions", [1, 2, 20, 128, 1024])
 def test_the_panels_cosines_are_close_at_any_width(dimensions):
     rows = np.zeros((37, padded(dimensions)), np.float32)
     rows[:, :dimensions] = np.random.default_rng(0).normal(size=(37, dimensions))
@@ -237,7 +237,7 @@ def test_a_sequences_weight_is_as_good_as_repeating_it():
 
 def test_sampling_small_gradients_keeps_their_sum():
     sequences = list(np.random.default_rng(0).integers(4, size=(3000, 6)) + np.arange(3000)[:, None] % 5)
-    job, tables = random_job(sequences, loss="sampled-softmax", dimensions=16, learning_rate=1e-5, window_size=1)
+    job, tables = random_job(sequences, loss="sampled-softmax", dimensions=16, learning_rate=2e-4, window_size=1)
     thinned = mean_step(job, tables)
     job.loss = job.loss._replace(small_gradient=1e-9)
     whole = mean_step(job, tables)

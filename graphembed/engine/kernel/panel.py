@@ -31,8 +31,8 @@ from walks.support.compiled import inlined
 
 # Negatives that are scored at once, as two vectors.
 GROUP, HALF = 16, 8
-# Scores are lowered to at most this, so that their exponentials add up within a float's range.
-HIGHEST_SCORE = 70.0
+# Scores are lowered and cut to this range, in which sums and ratios of their exponentials fit in a float.
+LOWEST_SCORE, HIGHEST_SCORE = -50.0, 60.0
 # Rows for later tiles that are fetched while one group is scored.
 FETCHED_IN_A_GROUP = 2
 
@@ -79,7 +79,7 @@ def lowering(temperature: float) -> float:
 
 @inlined
 def odds_of(scores: Vector, lowered: float) -> Vector:
-    return exp(minimum(maximum(scores - lowered, -80.0), HIGHEST_SCORE + 5))
+    return exp(minimum(maximum(scores - lowered, LOWEST_SCORE), HIGHEST_SCORE + 5))
 
 
 @inlined
