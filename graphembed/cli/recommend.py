@@ -1,101 +1,180 @@
-"""The recommend command."""
+"""The recommend command: items for users, missing links for nodes, and the next click of a session."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from graphembed.cli.command import command
-from graphembed.cli.queries import json_option, k_option, model_argument
+from graphembed.cli.queries import (
+    complete_key,
+    json_option,
+    k_option,
+    model_argument,
+    names_option,
+    output_option,
+    where_option,
+)
 from walks.support.errors import InputError
 
-LIST_HELP = "a file with one a line, or items with commas between. May be repeated."
+if TYPE_CHECKING:
+    from graphembed.cli.results import Results
+    from graphembed.model.ranker_model import RankingModel
+    from graphembed.model.ranker_queries import Queries
+    from walks.support.keys import Keys
+
+LIST_HELP = "a file with one a line, or keys with commas between. May be repeated."
 
 
-@command()
+@command(
+    example="recommend shop.arrow alice -k 5 --explain\n"
+    "recommend friends.arrow --all -o links.tsv\n"
+    "recommend clicks.arrow --basket first second third"
+)
 @model_argument
-@click.argument("names", metavar="[USER]...", nargs=-1)
+@click.argument("keys", metavar="[KEY]...", nargs=-1, shell_complete=complete_key)
 @k_option
-@click.option("--all", "everyone", is_flag=True, help="Recommend for every user.")
-@click.option("--basket", is_flag=True, help="The arguments are the items of someone who is not in the model.")
-@click.option("--allow", metavar="ITEMS", multiple=True, help=f"Offer only these: {LIST_HELP}")
-@click.option("--deny", metavar="ITEMS", multiple=True, help=f"Never offer these: {LIST_HELP}")
-@click.option("--explain", is_flag=True, help="Add the user's own items that are nearest to each result.")
-@click.option("-o", "--output", type=click.Path(), help="Write a .tsv or .csv file with a header, or a .json file.")
+@click.option("--all", "everyone", is_flag=True, help="Recommend for every user or node.")
+@click.option("--basket", is_flag=True, help="The KEYs are one visitor's items, or their clicks in order.")
+@click.option("--sessions", metavar="FILE", help="Recommend for each session in a table of session and item.")
+@click.option("--users-for", is_flag=True, help="The KEYs are items: list the users who lack each and would like it.")
+@output_option
+@names_option
+@click.option("--explain", is_flag=True, help="Add the own items, or the shared neighbours, behind each result.")
+@where_option
+@click.option("--allow", metavar="KEYS", multiple=True, help=f"Offer only these: {LIST_HELP}")
+@click.option("--deny", metavar="KEYS", multiple=True, help=f"Never offer these: {LIST_HELP}")
+@click.option("--repeats", is_flag=True, help="Also offer what was already clicked, bought or linked.")
+@click.option("--vectors-only", is_flag=True, help="Rank without counts, as a vector database would.")
 @json_option
 def recommend(
     path: str,
-    names: tuple[str, ...],
+    keys: tuple[str, ...],
     k: int,
     everyone: bool,
     basket: bool,
+    sessions: str | None,
+    users_for: bool,
+    output: str | None,
+    names: tuple[str, ...],
+    explain: bool,
+    where: tuple[str, ...],
     allow: tuple[str, ...],
     deny: tuple[str, ...],
-    explain: bool,
-    output: str | None,
+    repeats: bool,
+    vectors_only: bool,
     as_json: bool,
 ) -> None:
-    """List the best items for each USER, leaving out those that they have.
+    """List the best items for a user, the likeliest missing links of a node, or a visitor's next click.
 
-    In a pipe, each line has the user, an item and its score, with tabs between.
+    What they already have is left out. In a pipe, each line has who asked, a result and its score, with tabs between.
     """
-    if everyone == bool(names) or (everyone and basket):
-        raise click.UsageError("give one of: USER..., --basket ITEM..., --all")
+    if everyone + bool(keys) + bool(sessions) != 1 or (basket and not keys) or (users_for and (basket or sessions)):
+        raise click.UsageError("give one of: KEY..., --all, --basket ITEM..., --sessions FILE, --users-for ITEM...")
+    from graphembed.cli.results import ResultWriter
+    from graphembed.model.ranker_model import mode_of
+
+    writer = ResultWriter(output, as_json, [path, sessions, *names, *allow, *deny])
+    model = _open(path, users_for)
+    lists = {name: _listed(model, texts, name) for name, texts in (("allow", allow), ("deny", deny)) if texts}
+    options = {"among": model.offered(**lists, where=where), "mode": mode_of(vectors_only), "repeats": repeats}
+
+    def results() -> Iterator["Results"]:
+        from graphembed.cli.results import Results
+
+        for labels, queries in asked:
+            for block, rows, scores in model.top_blocks(queries, k, **options):
+                reasons = model.reasons_for_all(queries.take(block), rows) if explain else None
+                popular = model.strangers(queries)[block] if marks else None
+                who = queries.rows[block] if labels is None else labels.take(range(block.start, block.stop))
+                yield Results(who, rows, scores, reasons, popular)
+
+    asked, marks = _asked(model, keys, k, basket, sessions)
+    prefixed = model.RESULT is None and model.keys.kinds is not None
+    writer.write(model, results(), columns=model.COLUMNS, names=names, kind=model.RESULT, prefixed=prefixed)
+
+
+def _open(path: str, users_for: bool) -> "RankingModel":
+    from graphembed.model.loading import load
+    from graphembed.model.ranker_model import RankingModel
+    from graphembed.model.recommender import Recommender
+
+    model = load(path)
+    if not isinstance(model, RankingModel):
+        raise InputError(f"recommend needs an .arrow model from `graphembed items`, `nodes` or `sessions`, not {path}")
+    if not users_for:
+        return model
+    if not isinstance(model, Recommender):
+        raise InputError(f"--users-for needs a model from `graphembed items`, which {path} is not")
+    return model.audience
+
+
+def _asked(
+    model: "RankingModel", keys: tuple[str, ...], k: int, basket: bool, sessions: str | None
+) -> tuple[Iterator[tuple["Keys | None", "Queries"]], bool]:
+    """The queries in parts, each with its labels unless rows ask; and whether results need marking as popular."""
     import numpy as np
 
-    from graphembed.cli import offers
-    from graphembed.formats.output import check_path
-    from graphembed.model.loading import load
+    from walks.support.keys import Keys
 
-    if output:
-        check_path(output, [path, *allow, *deny])
-    writer = offers.writer_for(output, as_json)
-    model = load(path)
-    if not hasattr(model, "recommend"):
-        raise InputError(f"recommend needs an .arrow model from `graphembed items`, which {path} is not")
-    lists = {name: _items(model, texts, name) for name, texts in (("allow", allow), ("deny", deny)) if texts}
-    if basket:
-        items = [item for name in names for item in _typed_items(model, name)]
-        blocks = iter([offers.for_basket(model, items, k, explain, **lists)])
+    if not (basket or sessions):
+        rows = np.array([model.asker_row(key, typed=True) for key in keys]) if keys else model.askers()
+        return ((None, model.queries_of(block)) for block in model.blocks(rows, k)), False
+    if sessions:
+        labels, queries = model.session_queries(sessions)
     else:
-        rows = None if everyone else np.array([model.user_row(name, typed=True) for name in names])
-        blocks = (offers.for_users(model, *top, explain=explain) for top in model.top_item_blocks(rows, k, **lists))
-    count = offers.write(blocks, writer, output, explain)
-    if output:
-        click.echo(f"Wrote {count:,} recommendations to {output}", err=True)
+        labels, queries = Keys(["basket"]), model.basket_query(_basket(model, keys))
+    return iter([(labels, queries)]), bool(model.strangers(queries).any())
 
 
-def _typed_items(model: Any, text: str) -> list[Any]:
-    parts = [text] if model.keys.find_text([text], "item")[0] >= 0 else [part.strip() for part in text.split(",")]
-    return [model.keys[model.keys.row_of_text(part, "item")] for part in parts]
+def _basket(model: "RankingModel", texts: tuple[str, ...]) -> list[Any]:
+    if not model.SKIPS_UNKNOWN:
+        return [key for text in texts for key in _typed(model, text)]
+    parts = [part for text in texts for part in _parts(model, text)]
+    if unknown := [part for part in parts if model.keys.find_text([part], model.RESULT)[0] < 0]:
+        if len(unknown) == len(parts):
+            _typed(model, unknown[0])
+        click.echo(f"Passed over, as the model does not know them: {', '.join(map(repr, unknown))}", err=True)
+    return parts
 
 
-def _items(model: Any, texts: tuple[str, ...], option: str) -> list[Any]:
-    """Typed items must be in the model, so that a misspelt file name is not taken for one."""
-    items = []
+def _parts(model: "RankingModel", text: str) -> list[str]:
+    return [text] if model.keys.find_text([text], model.RESULT)[0] >= 0 else [part.strip() for part in text.split(",")]
+
+
+def _typed(model: "RankingModel", text: str) -> list[Any]:
+    rows = [model.keys.row_of_text(part, model.RESULT) for part in _parts(model, text)]
+    return list(map(model.keys.__getitem__ if model.RESULT else model.keys.name, rows))
+
+
+def _listed(model: "RankingModel", texts: tuple[str, ...], option: str) -> list[Any]:
+    """Typed keys must be in the model, so that a misspelt file name is not taken for one."""
+    keys = []
     for text in texts:
         try:
-            items += _typed_items(model, text)
+            keys += _typed(model, text)
         except KeyError as error:
             if text != "-" and not Path(text).exists():
-                raise InputError(f"--{option} {text} is not a file, and {error}") from None
-            items += _items_in_file(model, text)
-    return items
+                way_out = "; filter on a feature with --where" * ("=" in text)
+                raise InputError(f"--{option} {text} is not a file, and {error}{way_out}") from None
+            keys += _keys_in_file(model, text)
+    return keys
 
 
-def _items_in_file(model: Any, path: str) -> list[str]:
+def _keys_in_file(model: "RankingModel", path: str) -> list[str]:
     from graphembed.tables.streams import format_suffix
     from graphembed.tables.table import read_table
 
     if Path(path).is_file() and not Path(path).stat().st_size:
         return []
-    items = read_table(path, header=False, delimiter="," if format_suffix(path) == ".csv" else "\t").text(0).to_pylist()
-    unknown = int((model.keys.find_text(items, "item") < 0).sum())
-    if unknown == len(items):
-        raise InputError(f"{path} names no item of the model; write one a line, not {items[-1]!r:.60}")
+    keys = read_table(path, header=False, delimiter="," if format_suffix(path) == ".csv" else "\t").text(0).to_pylist()
+    unknown, noun = int((model.keys.find_text(keys, model.RESULT) < 0).sum()), model.RESULT or "key"
+    if unknown == len(keys):
+        raise InputError(f"{path} names no {noun} of the model; write one a line, not {keys[-1]!r:.60}")
     if unknown:
-        click.echo(f"{unknown:,} of the {len(items):,} lines of {path} name no item of the model", err=True)
-    return items
+        click.echo(f"{unknown:,} of the {len(keys):,} lines of {path} name no {noun} of the model", err=True)
+    return keys
 
 
 COMMANDS = [recommend]

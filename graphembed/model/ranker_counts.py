@@ -62,6 +62,13 @@ def scaled(matrix: sp.csr_array, rows: np.ndarray | None = None, columns: np.nda
     return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
+def relative(matrix: sp.csr_array) -> sp.csr_array:
+    """Each row over its largest entry in size, so that long and short histories share one scale."""
+    filled, largest = np.diff(matrix.indptr) > 0, np.ones(matrix.shape[0], np.float32)
+    largest[filled] = np.maximum.reduceat(np.abs(matrix.data), matrix.indptr[:-1][filled])
+    return scaled(matrix, 1 / largest.clip(1e-30))
+
+
 def _blocks(left: sp.csr_array, right: sp.csr_array) -> Iterator[slice]:
     steps = np.concatenate([[0], np.diff(right.indptr)[left.indices].cumsum()])[left.indptr]
     work = np.diff(steps).clip(max=STEPS_PER_QUERY).cumsum() // STEPS_AT_ONCE

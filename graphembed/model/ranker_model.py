@@ -20,6 +20,7 @@ from graphembed.model.search import QUERY_BLOCK, units
 from graphembed.options.queries import NEIGHBOURS
 from walks.support.blas import one_blas_thread
 from walks.support.errors import InputError, UnknownKeyError
+from walks.support.keys import Keys
 from walks.support.threads import streamed_map
 
 REASONS = 3
@@ -82,14 +83,21 @@ class RankingModel(Embedding):
         cosines = np.minimum(units(self.vectors[results]) @ units(self.vectors[own]).T, 1)
         return best_of(np.broadcast_to(own, cosines.shape), cosines, k)
 
-    def weights(self, mode: Mode = "ranker", repeats: bool = False) -> Weights:
+    def reasons_for_all(self, queries: Queries, results: np.ndarray) -> np.ndarray:
+        """The rows of `reasons_for`, for a line of results for each query."""
+        reasons = np.full((*results.shape, REASONS), -1, np.int32)
+        for at, rows in enumerate(results):
+            reasons[at, rows >= 0] = self.reasons_for(queries.take([at]), rows[rows >= 0])[0]
+        return reasons
+
+    def weights(self, mode: Mode = "ranker") -> Weights:
         fitted = self.settings.get("weights") or {}
         return self.COUNTING if mode == "counting" else fitted.get(mode) or self.WEIGHTS
 
     def signals(self, queries: Queries, mode: Mode = "ranker", *, repeats: bool = False) -> Signals:
         products = {} if mode == "counting" else self.products(queries)
         counts = {} if mode == "vectors" else self.count_signals(queries)
-        if mode != "vectors" and self.weights(mode, repeats) == self.COUNTING:
+        if mode != "vectors" and self.weights(mode) == self.COUNTING:
             counts |= self.baseline_signals(queries)
         # A key with no events has no popularity and no counts. Its head start makes up for them.
         head_start = self.columns.get(f"head_start_{mode}")
@@ -120,7 +128,7 @@ class RankingModel(Embedding):
         def answer(part: tuple[np.ndarray, np.ndarray, bool]) -> None:
             block, offered, popular = part
             signals = self.signals(queries.take(block), "vectors" if popular else mode, repeats=repeats)
-            weights = self.weights(mode, repeats)
+            weights = self.weights(mode)
             if popular:
                 weights = {"popularity": 1.0} | {name: weights.get(name) for name in self.NEVER_POSITIVE}
                 signals = replace(signals, head_start=None)
@@ -155,13 +163,11 @@ class RankingModel(Embedding):
         has_vector = (queries.rows >= 0) & (True if self.trained is None else self.trained[queries.rows])
         return (likes == 0) & ~has_vector
 
-    def scores(self, queries: Queries, rows: np.ndarray, mode: Mode = "ranker", repeats: bool = False) -> np.ndarray:
+    def scores(self, queries: Queries, rows: np.ndarray, mode: Mode = "ranker") -> np.ndarray:
         """The scores of a matrix of rows that has a line for each query. Nothing is excluded."""
         blocks = [slice(start, start + QUERY_BLOCK) for start in range(0, max(len(queries), 1), QUERY_BLOCK)]
-        weights = self.weights(mode, repeats)
-        return np.vstack(
-            [self.signals(queries.take(block), mode, repeats=repeats).scores(weights, rows[block]) for block in blocks]
-        )
+        weights = self.weights(mode)
+        return np.vstack([self.signals(queries.take(block), mode).scores(weights, rows[block]) for block in blocks])
 
     def folded_table(self, rows: Any = slice(None), mode: Mode = "ranker") -> np.ndarray:
         """The vectors to build an `Index` on, by inner product."""
@@ -203,7 +209,9 @@ class RankingModel(Embedding):
     ) -> Rankings:
         """`recommend` for each, in one pass over the candidates."""
         users, among = as_list(users), self.offered(allow, deny, where)
-        found = self.rankings(self._asking(users, fallback), k, among=among, mode=mode_of(vectors_only), repeats=repeats)
+        found = self.rankings(
+            self._asking(users, fallback), k, among=among, mode=mode_of(vectors_only), repeats=repeats
+        )
         return Rankings(users, found, self.COLUMNS)
 
     def recommend_all(
@@ -225,6 +233,22 @@ class RankingModel(Embedding):
             for pair in zip(map(name, rows.tolist()), self.rankings(self.queries_of(rows), k, **options), strict=True)
         )
         return RankingStream(pairs, self.COLUMNS)
+
+    def recommend_sessions(
+        self,
+        sessions: Any,
+        k: int = NEIGHBOURS,
+        *,
+        allow: Keyed = None,
+        deny: Keyed = None,
+        where: Where = None,
+        repeats: bool = False,
+        vectors_only: bool = False,
+    ) -> Rankings:
+        """The likeliest next clicks of each session in a table of session and item."""
+        (names, queries), among = self.session_queries(sessions), self.offered(allow, deny, where)
+        found = self.rankings(queries, k, among=among, mode=mode_of(vectors_only), repeats=repeats)
+        return Rankings(names, found, self.COLUMNS)
 
     def rankings(self, queries: Queries, k: int, **options: Any) -> list[Ranking]:
         """`top` in keys, with the strangers' rankings marked."""
@@ -249,7 +273,9 @@ class RankingModel(Embedding):
             marks = np.zeros(len(self) + 1, bool)  # the last is for those that it lacks
             marks[self.keys.find_text(keys := as_list(keys), self.RESULT)] = True
             if keys and "=" in str(keys[0]) and not marks[:-1].any():
-                raise InputError(f"{option}= takes a list of {self.RESULT or 'key'}s; filter on {keys[0]!r} with where=")
+                raise InputError(
+                    f"{option}= takes a list of {self.RESULT or 'key'}s; filter on {keys[0]!r} with where="
+                )
             masks.append(marks[:-1] if option == "allow" else ~marks[:-1])
         return np.logical_and.reduce(masks) if masks else None
 
@@ -259,14 +285,17 @@ class RankingModel(Embedding):
         if strict and not keys:
             raise InputError("the basket is empty; pass fallback=True to get the most popular")
         rows = self._rows(keys, self.RESULT) if strict else self.keys.find_text(keys, self.RESULT)
-        if self.trained is not None:
-            rows = np.where(self.trained[rows], rows, -1)
+        rows = np.where(self.candidates(None)[rows], rows, -1)
         if strict and rows.min() < 0:
             raise InputError(f"{keys[rows.argmin()]!r} is untrained: it never occurred beside another key")
         strengths = list(basket.values()) if isinstance(basket, Mapping) else None
         if not all(isinstance(each, Real) and math.isfinite(each) for each in strengths or ()):
             raise InputError("basket must give a finite number as each key's strength")
         return Queries.of_histories([0, len(rows)], rows, len(self), strengths)
+
+    def session_queries(self, table: Any) -> tuple[Keys, Queries]:
+        """The sessions in a table of session and item, and a query for each."""
+        raise InputError("only a model from `graphembed sessions` takes sessions; give this one a basket=")
 
     def __setattr__(self, name: str, value: Any) -> None:
         """What was worked out from the old value must be worked out again."""

@@ -21,8 +21,13 @@ class Queries:
     @classmethod
     def of_rows(cls, links: sp.csr_array, rows: np.ndarray) -> "Queries":
         """Rows of a model, each with its links as its history."""
-        own = links[rows]
-        return cls(rows, own.indptr, own.indices, own.data.astype(np.float32), links.shape[1])
+        return cls.of_matrix(links[rows], rows)
+
+    @classmethod
+    def of_matrix(cls, own: sp.csr_array, rows: np.ndarray | None = None) -> "Queries":
+        """A query for each line of a matrix of strengths, asked by these rows or by no one in the model."""
+        rows = np.full(own.shape[0], -1) if rows is None else rows
+        return cls(rows, own.indptr, own.indices, own.data.astype(np.float32), own.shape[1])
 
     @classmethod
     def of_histories(cls, offsets: Any, history: Any, size: int, strengths: Any = None) -> "Queries":

@@ -1,160 +1,177 @@
-"""Recommending from users, items and attributes in one space. Imports no Numba."""
+"""Recommending items to users, and users for an item. Imports no Numba."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 
-from graphembed.model.embedding import RESULTS_AT_ONCE, Embedding, as_list
-from graphembed.model.search import top_for_one, top_k, units
-from graphembed.options.queries import NEIGHBOURS, Ranking
+from graphembed.model.embedding import Embedding
+from graphembed.model.ranker import Product, Weights
+from graphembed.model.ranker_counts import relative, scaled, spread
+from graphembed.model.ranker_model import Mode, RankingModel
+from graphembed.model.ranker_queries import Queries, ages_in
+from graphembed.model.rankings import Ranking
+from graphembed.model.search import units
+from graphembed.options.queries import NEIGHBOURS
 from walks.support.errors import InputError, UnknownKeyError
 
-REASONS = 3
-BASKET_HINT = "for someone the model does not know, give their items: --basket ITEM... or recommend(basket=[...])"
+BASKET_HINT = "for someone the model does not know, give their items with basket="
+HALF_LIFE = 5  # of the extra weight of a user's recent items, in items
+MOST_STEPS = 2**21  # for one query's count: room for a few thousand items
+ITEM_EXPONENT, USER_EXPONENT = 0.6, 1.0  # by which plain counting discounts popular items and busy users
 
-Items = Iterable[Hashable] | None
 
+class Recommender(RankingModel):
+    """Users and items in one space, with who has what.
 
-class Recommender(Embedding):
-    """A user's score for an item is the inner product of their vectors plus the item's popularity.
-
-    `columns["popularity"]` has a number for each row, and `columns["links"]` the items of each user and attribute.
-    `allow` and `deny` are lists of items, and may hold some that the model lacks.
+    The columns `links`, `dislikes` and `order` have a line for each user: the strengths of their items, those that
+    they rejected, and where the log has times, numbers that grow with time. `together` has a line for each item, with
+    how much having it speaks for other items.
     """
 
-    def recommend(
-        self,
-        user: Hashable = None,
-        k: int = NEIGHBOURS,
-        *,
-        basket: Items = None,
-        allow: Items = None,
-        deny: Items = None,
-    ) -> Ranking:
-        """Up to k items that the user does not have yet, best first, as (item, score).
+    WEIGHTS: ClassVar[Weights] = {"own": 4, "history": 1, "dislikes": -2, "popularity": 0.4, "together": [[5, 1]]}
+    COUNTING: ClassVar[Weights] = {"shared": 1, "popularity": 1e-6}
+    COUNTING_NAME = "counting shared users"
+    NEVER_POSITIVE = ("dislikes",)
+    COLUMNS = ("user", "item")
+    ASKER, RESULT = "user", "item"
 
-        A `basket` of items stands in for someone who is not in the model.
-        """
-        owned, offered = self._owned(user, basket), self._offered(allow, deny)
-        places = self._item_places[owned]
-        offered[places[places >= 0]] = False
-        taste = self.vectors[[self.user_row(user)]] if basket is None else units(self.vectors[owned].mean(axis=0)[None])
-        places, scores = top_for_one(_with_ones(taste)[0], self._item_table, self._width(k), offered)
-        return self._ranking(self._item_rows[places], scores)
-
-    def recommend_batch(
-        self, users: Iterable[Hashable], k: int = NEIGHBOURS, *, allow: Items = None, deny: Items = None
-    ) -> list[Ranking]:
-        """`recommend` for each user, in one pass over the items."""
-        rows = np.array([self.user_row(user) for user in as_list(users)], int)
-        return self._rankings(*self.top_items(rows, self._width(k), allow=allow, deny=deny))
-
-    def recommend_all(
-        self, k: int = NEIGHBOURS, *, allow: Items = None, deny: Items = None
-    ) -> Iterator[tuple[Hashable, Ranking]]:
-        """Each user with their recommendations, made a block of users at a time."""
-        for users, items, scores in self.top_item_blocks(None, k, allow=allow, deny=deny):
-            yield from zip(self.keys.take(users), self._rankings(items, scores), strict=True)
-
-    def top_items(
-        self, user_rows: np.ndarray, k: int = NEIGHBOURS, *, allow: Items = None, deny: Items = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """k rows of `keys` for each user's row, and their scores. Where there are fewer, the rest are -1 and -inf."""
-        self._width(k)
-        return self._best_for(np.asarray(user_rows), k, self._offered(allow, deny))
-
-    def top_item_blocks(
-        self, user_rows: np.ndarray | None = None, k: int = NEIGHBOURS, *, allow: Items = None, deny: Items = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """`top_items` in blocks of bounded size, each after its users' rows. By default, for every trained user."""
-        users = np.flatnonzero(self._rankable("user", None)) if user_rows is None else user_rows
-        k, offered = min(self._width(k), max(len(self._item_rows), 1)), self._offered(allow, deny)
-        step = max(RESULTS_AT_ONCE // k, 1)
-        for start in range(0, len(users), step):
-            yield users[start : start + step], *self._best_for(users[start : start + step], k, offered)
-
-    def explain(
-        self, user: Hashable = None, item: Hashable = None, k: int = REASONS, *, basket: Items = None
-    ) -> Ranking:
-        """The k of the user's own items, or of the basket's, that are nearest to the item, with their cosines."""
-        return self._rankings(*self.reasons(self._owned(user, basket), self._known_items([item]), k))[0]
-
-    def reasons(self, owned: np.ndarray, items: np.ndarray, k: int = REASONS) -> tuple[np.ndarray, np.ndarray]:
-        """`explain` in rows: for each of `items`, the nearest of `owned`."""
-        places, cosines = top_k(self._units(items), self._units(owned), min(self._width(k), len(owned)))
-        return owned[places], np.minimum(cosines, 1)
+    def users_for(self, item: Hashable, k: int = NEIGHBOURS, **options: Any) -> Ranking:
+        """Up to k users who lack the item and would like it best. The options are those of `recommend`."""
+        return self.audience.recommend(item, k, **options)
 
     def for_serving(self) -> Embedding:
-        """Trained users and items with one more dimension, so that a plain inner product is the score."""
-        users = np.flatnonzero(self._rankable("user", None))
-        rows = np.concatenate([users, self._item_rows])
-        vectors = np.vstack([_with_ones(self.vectors[users]), self._item_table])
+        """Trained users and items with one more dimension, so that their inner product is the `vectors_only` score."""
+        users, items = (np.flatnonzero(self._rankable(kind, None)) for kind in ("user", "item"))
+        signals, weights = self.signals(self.queries_of(users), "vectors"), self.weights("vectors")
+        vectors = np.vstack([signals.folded_queries(weights), signals.folded_table(weights, items)])
+        rows = np.concatenate([users, items])
         return Embedding(self.keys.take(rows), vectors, None if self.counts is None else self.counts[rows])
 
-    def user_row(self, user: Hashable, *, typed: bool = False) -> int:
-        """The row of a user who can be given recommendations. A `typed` "2" also finds the integer 2."""
+    @cached_property
+    def audience(self) -> "Audience":
+        return self.as_type(Audience)
+
+    def asker_row(self, key: Hashable, *, typed: bool = False) -> int:
         try:
-            row = self.keys.row_of_text(str(user), "user") if typed else self.keys.row(user, "user")
+            row = self.keys.row_of_text(str(key), "user") if typed else self.keys.row(self.spelling(key), "user")
         except UnknownKeyError as error:
-            raise UnknownKeyError(f"{error} ({BASKET_HINT})") from None
-        if self.trained is not None and not self.trained[row]:
-            raise InputError(f"the user {user!r} has no interactions; {BASKET_HINT}")
+            raise UnknownKeyError(f"{error} ({BASKET_HINT}{'' if typed else ', or pass fallback=True'})") from None
+        if not self._can_ask[row]:
+            raise InputError(f"the user {key!r} has no interactions; {BASKET_HINT}")
         return row
 
-    def items_of(self, row: int) -> np.ndarray:
-        """The rows of the items that a user's or an attribute's row is linked to."""
-        links = self.columns["links"]
-        return links.indices[links.indptr[row] : links.indptr[row + 1]]
+    def askers(self) -> np.ndarray:
+        return np.flatnonzero(self._can_ask)
+
+    def queries_of(self, rows: np.ndarray) -> Queries:
+        """A history's strengths are interest, more for recent items if that helps, and negative for a dislike."""
+        own = self.columns["links"][rows]
+        strengths = interest(own)
+        if recency := self.settings.get("recency"):
+            strengths *= 1 + recency * 0.5 ** (ages_in(self.columns["order"][rows]) / HALF_LIFE)
+        own = sp.csr_array((strengths, own.indices, own.indptr), own.shape)
+        return Queries.of_matrix(own - self.columns["dislikes"][rows] if "dislikes" in self.columns else own, rows)
+
+    def basket_query(self, basket: Iterable[Hashable], fallback: bool = False) -> Queries:
+        """Strengths mean what they do in the log, so one below the model's `min_rating` is a dislike."""
+        query = super().basket_query(basket, fallback)
+        if not isinstance(basket, Mapping):
+            return Queries.of_matrix(query.matrix().sign())
+        line = self.settings.get("reading", {}).get("min_rating") or 0
+        likes = (query.strengths > 0) & (query.strengths >= line)
+        own = query.matrix(query.strengths * likes)
+        own.data = interest(own)
+        return Queries.of_matrix(own - query.matrix(~likes))
+
+    def weights(self, mode: Mode = "ranker") -> Weights:
+        if mode == "vectors" and "popularity" in self.settings and not self.settings.get("weights"):  # format 1
+            return {"own": 1, "popularity": self.settings["popularity"] * (self.settings.get("temperature") or 1)}
+        return super().weights(mode)
+
+    def products(self, queries: Queries) -> dict[str, Product]:
+        """Someone who is not in the model has the mean of their items as their own vector."""
+        history = units(_likes(queries) @ self.vectors)
+        own = np.where(queries.rows[:, None] >= 0, self.vectors[queries.rows], history)
+        products = {"own": own, "history": history}
+        if (queries.strengths < 0).any():
+            disliked = queries.matrix(-queries.strengths.clip(max=0))
+            products["dislikes"] = disliked @ self.vectors / (1 + disliked.sum(axis=1))[:, None]
+        return {name: Product(vectors, self.vectors) for name, vectors in products.items()}
 
     @cached_property
-    def _item_rows(self) -> np.ndarray:
-        return np.flatnonzero(self._rankable("item", None))
+    def biases(self) -> dict[str, np.ndarray]:
+        popularity = np.log(self.degrees.clip(1), dtype=np.float32)
+        return {"popularity": popularity, "popularity_squared": popularity**2}
+
+    def count_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
+        if "together" not in self.columns:  # format 1
+            return {"together": relative(self.baseline_signals(queries)["shared"])}
+        return {"together": relative(spread(_likes(queries), self.columns["together"], MOST_STEPS))}
+
+    def baseline_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
+        """A walk from the query's items to their users, and on to those users' items (RP3beta)."""
+        shares = 1 / self.degrees.clip(1)
+        neighbours = spread(scaled(_likes(queries), columns=shares**0.5), self._both_ways)
+        found = spread(scaled(neighbours, columns=shares**USER_EXPONENT), self._both_ways, MOST_STEPS // 8)
+        return {"shared": scaled(found, columns=shares ** (1 - ITEM_EXPONENT))}
 
     @cached_property
-    def _item_table(self) -> np.ndarray:
-        return np.column_stack([self.vectors[self._item_rows], self.columns["popularity"][self._item_rows]])
+    def owned(self) -> sp.csr_array:
+        """A 1 for each user's items."""
+        return owned_in(self.columns["links"], self.keys.is_kind("user"))
 
     @cached_property
-    def _item_places(self) -> np.ndarray:
-        """Each row's place in the item table, or -1."""
-        places = np.full(len(self), -1, np.int32)
-        places[self._item_rows] = np.arange(len(self._item_rows))
-        return places
+    def degrees(self) -> np.ndarray:
+        """Each user's number of items, and each item's number of users."""
+        return np.diff(self.owned.indptr) + np.bincount(self.owned.indices, minlength=len(self))
 
-    def _owned(self, user: Hashable, basket: Items) -> np.ndarray:
-        if (user is None) == (basket is None):
-            raise InputError("give either a user or a basket of items")
-        if not isinstance(user, Hashable):
-            raise InputError("give one user here, or several to recommend_batch")
-        return self.items_of(self.user_row(user)) if basket is None else np.unique(self._known_items(basket))
+    @cached_property
+    def _both_ways(self) -> sp.csr_array:
+        return self.owned + self.owned.T.tocsr()
 
-    def _known_items(self, items: Iterable[Hashable]) -> np.ndarray:
-        rows = self.keys.rows(as_list(items), "item")
-        if not len(rows):
-            raise InputError("the basket is empty")
-        if len(untrained := rows[self._item_places[rows] < 0]):
-            raise InputError(f"the item {self.keys[untrained[0]]!r} has neither interactions nor attributes")
-        return rows
-
-    def _offered(self, allow: Items, deny: Items) -> np.ndarray:
-        def among(items: Iterable[Hashable]) -> np.ndarray:
-            listed = np.zeros(len(self) + 1, bool)  # the last is for items that the model lacks
-            listed[self.keys.find_text(as_list(items), "item")] = True
-            return listed[self._item_rows]
-
-        offered = np.ones(len(self._item_rows), bool) if allow is None else among(allow)
-        return offered if deny is None else offered & ~among(deny)
-
-    def _best_for(self, users: np.ndarray, k: int, offered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        owned = self.columns["links"][users]
-        excluded = owned.indptr, self._item_places[owned.indices]
-        places, scores = top_k(_with_ones(self.vectors[users]), self._item_table, k, among=offered, excluded=excluded)
-        rows = np.append(self._item_rows, -1)[places]
-        if self.trained is not None:
-            rows[~self.trained[users]], scores[~self.trained[users]] = -1, -np.inf
-        return rows, scores
+    @cached_property
+    def _can_ask(self) -> np.ndarray:
+        """Someone who has only dislikes has no vector, and is offered the popular items that are unlike those."""
+        dislikes = self.columns.get("dislikes")
+        return self._rankable("user", None) | (dislikes is not None and np.diff(dislikes.indptr) > 0)
 
 
-def _with_ones(vectors: np.ndarray) -> np.ndarray:
-    return np.concatenate([vectors, np.ones((len(vectors), 1), np.float32)], axis=1)
+class Audience(Recommender):
+    """The same model the other way round: an item asks, its users are its history, and users are offered."""
+
+    COLUMNS = ("item", "user")
+    ASKER, RESULT = "item", "user"
+    asker_row, askers = RankingModel.asker_row, RankingModel.askers
+
+    def queries_of(self, rows: np.ndarray) -> Queries:
+        own = self._both_ways[rows]
+        if "dislikes" in self.columns:
+            own -= self.columns["dislikes"][:, rows].T.tocsr()
+        return Queries.of_matrix(own, rows)
+
+    def count_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
+        if "together" not in self.columns or (queries.rows < 0).any():
+            return {"together": relative(self.baseline_signals(queries)["shared"])}
+        for_users = self.columns["together"][:, queries.rows].T.tocsr() @ self._both_ways
+        return {"together": relative(for_users)}
+
+
+def owned_in(links: sp.csr_array, is_user: np.ndarray) -> sp.csr_array:
+    """A 1 for each link of a user. A format 1 model also links attributes to their items."""
+    owned = sp.csr_array((np.ones(links.nnz, np.float32), links.indices, links.indptr), links.shape)
+    return owned if is_user[np.diff(links.indptr) > 0].all() else sp.diags_array(is_user, dtype=np.float32) @ owned
+
+
+def interest(links: sp.csr_array) -> np.ndarray:
+    """Strengths on one mild scale, whether plays or stars: 1 at the row's geometric mean, growing as a logarithm."""
+    lengths = np.diff(links.indptr)
+    owners, logs = np.arange(len(lengths)).repeat(lengths), np.log(links.data, dtype=float)
+    typical = np.bincount(owners, logs)[owners] / lengths[owners]
+    return (np.logaddexp(0, logs - typical) / np.log(2)).clip(1e-3).astype(np.float32)
+
+
+def _likes(queries: Queries) -> sp.csr_array:
+    return queries.matrix(queries.strengths.clip(0))

@@ -3,8 +3,10 @@
 from typing import Any
 
 from graphembed.options.reading import InteractionReading
-from graphembed.options.training import RecipeOptions
+from graphembed.options.training import Epochs, RecipeOptions
 from walks.support.options import Options, option
+
+EPOCHS = Epochs(16e6, 15, 40)
 
 
 class ItemFiles(Options):
@@ -17,6 +19,6 @@ class ItemOptions(ItemFiles, InteractionReading, RecipeOptions):
     common = ("output", "attributes", "dimensions", "seed")
     hidden = ("window_size", "sample", "cbow")
     loss: Any = "sampled-softmax"
-    epochs: int = 40
+    epochs: int | None = option(shown=EPOCHS)
     rate_exponent: float = 0.5
     temperature: float | None = option(shown="by short trials")

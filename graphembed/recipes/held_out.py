@@ -121,14 +121,13 @@ def fit_ranker(model: RankingModel, queries: Queries, wanted: sp.csr_array, *, r
     signals, groups = model.signals(queries, repeats=repeats), list(model.groups(queries))
     counting = replace(signals, counts={**signals.counts, **model.baseline_signals(queries)})
     counted = _top(counting, groups, model.COUNTING, CUTOFF)
-    present = {mode: model.weights(mode, repeats) for mode in ("ranker", "vectors")}
     baseline = quality(counted, wanted)
-    tried = [*_fits(model, present["ranker"], signals, groups, wanted, counted), (baseline, model.COUNTING)]
+    tried = [*_fits(model, model.weights(), signals, groups, wanted, counted), (baseline, model.COUNTING)]
     score, weights = max((each for each in tried if each[0].recall >= baseline.recall), key=_overall)
     # Fewer queries settle the few weights of the vectors alone.
     few = np.arange(0, len(queries), max(min(wanted.nnz // (2 * FEWEST_PAIRS), 3), 1))
     plain, groups = replace(signals, counts={}).take(few), list(model.groups(queries.take(few)))
-    vectors = max(_fits(model, present["vectors"], plain, groups, wanted[few], counted[few, :0]), key=_overall)[1]
+    vectors = max(_fits(model, model.weights("vectors"), plain, groups, wanted[few], counted[few, :0]), key=_overall)[1]
     return {
         "weights": {"ranker": dict(weights), "vectors": {n: w for n, w in vectors.items() if n not in signals.counts}},
         **score._asdict(),

@@ -1,137 +1,166 @@
-"""Recommendation: users and attributes are centres, their items are contexts, and the loss is a softmax on cosines."""
+"""Recommending items: check on a held-out part of the log, then learn vectors and counts from all of it."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from graphembed.engine.job import WarmStart
-from graphembed.engine.loss import resolve_loss
+from graphembed.engine.choices import remembered
 from graphembed.engine.objectives import SampledSoftmax
-from graphembed.engine.training import fit
+from graphembed.engine.start import Start
 from graphembed.model.embedding import Embedding
+from graphembed.model.ranker_counts import scaled
 from graphembed.model.recommender import Recommender
-from graphembed.model.search import inverse_norms
-from graphembed.options.items import ItemOptions
+from graphembed.options.items import EPOCHS, ItemOptions
 from graphembed.options.reading import InteractionReading
 from graphembed.options.training import Epochs, Settings
-from graphembed.readers.interactions import interaction_graph, read_interactions
-from graphembed.recipes.calibration import POPULARITY, calibrate, with_popularity
-from graphembed.recipes.growth import Updated, add_links, join_keys, paces_of
+from graphembed.readers.interactions import read_interactions
+from graphembed.recipes.growth import Updated, join_keys, paces_of
+from graphembed.recipes.held_out import Split, adopt, climb, fit_ranker, hide, large_enough, measure, verdict, without
+from graphembed.recipes.item_counts import item_counts
+from graphembed.recipes.item_log import joined, keys_of, log_of, widened
+from graphembed.recipes.item_training import Log, as_recommender, train_items
 from graphembed.recipes.run import Run
-from walks.graph import Graph
-from walks.random_walks import NeighbourSamples
+from walks.support.errors import InputError
 from walks.support.keys import Keys
 from walks.support.options import takes
 
-# A centre meets this many of its items at a time, and its share of the turns is its number of items to this power.
-ITEMS_AT_ONCE, CENTRE_EXPONENT = 4, 0.6
-# The sampled softmax's rate is this over the square root of the epochs.
-RATE = 0.6
-# Logs sparse enough to want this temperature or a lower one gain from `_sharpen`; denser ones lose by it.
-SPARSE_TEMPERATURE, USER_SHIFT, ITEM_SHIFT = 0.12, -0.25, 0.5
-TRIAL_EPOCHS = Epochs(2e6, 4, 25)  # of the trial of one temperature
+HELD_OUT, CHECKED_USERS = 0.15, 1500
+TEMPERATURES, FIRST_TEMPERATURE = (0.05, 0.08, 0.12, 0.19, 0.3, 0.48, 0.75), 2
+TRIAL_EPOCHS = Epochs(2e6, 3, 15)  # of the trial of one temperature
+RECENCIES = (0, 1, 3, 9)  # the extra weight of a user's latest item
+CLEAR_GAIN = 0.02
 
 
 @takes(ItemOptions)
 def embed_items(log: Any, options: ItemOptions) -> Recommender:
-    """Users, items and attributes in one space, from a table, a users-by-items matrix or a bipartite graph.
+    """Users and items in one space, from a table, a users-by-items matrix or a bipartite graph.
 
-    Unless `temperature` is given, short trials on a held-out part of the log choose it.
+    A held-out part of the log chooses the temperature and the ranking's weights; then all of it is learnt from.
     """
     with Run(options, InteractionReading, log) as run:
-        return _embed(run, log, options.attributes)
+        events = read_interactions(log, **run.reading)
+        run.reading = events.decided | run.reading
+        run.console.say(f"Read {events.summary()}")
+        if not len(events):
+            raise InputError("the log holds only dislikes; set the line between likes and dislikes with min_rating=")
+        run.check_keys(keys := keys_of(events))
+        log = log_of(events, np.arange(len(keys), dtype=np.int32), len(keys), ordered=events.times is not None)
+        return run.finish(_embed(run, keys, log), recipe="items", weighted=events.strengths is not None)
 
 
-def _embed(run: Run[ItemOptions], log: Any, attributes: Any) -> Recommender:
-    interactions = read_interactions(log, **run.reading)
-    graph = interaction_graph(interactions, attributes)
-    keys, links, settings = graph.keys, owned_items(graph), run.settings
-    traits = "" if attributes is None else f"; {keys.is_kind('attribute').sum():,} attributes"
-    run.console.say(f"Read {interactions.summary()}{traits}")
-    run.check_keys(keys)
+def _embed(run: Run[ItemOptions], keys: Keys, log: Log) -> Recommender:
+    links = log["links"]
+    settings = replace(run.settings, epochs=run.options.epochs or EPOCHS.over(links.nnz))
+    split = hide(links, share=HELD_OUT, most_rows=CHECKED_USERS, order=log.get("order"))
+    start, check = None, None
+    if large_enough(split.wanted, keys.is_kind("item").sum()):
+        kept = log | {"links": split.kept}
+        if "order" in log:
+            kept["order"] = without(log["order"], links - split.kept)
+        identity = [links.indptr, links.indices, links.data]
+        if settings.loss == SampledSoftmax.name and settings.temperature is None:
+            chosen = remembered(
+                run.settings, "temperature", identity, lambda: _temperature(keys, kept, split, settings)
+            )
+            run.console.say(f"Trials chose the temperature {chosen}")
+            settings = replace(settings, temperature=chosen)
+        brief = replace(settings, epochs=-(-settings.epochs // 2))
+        first = train_items(keys, kept, brief, stage="check", announce=False)
 
-    def trial(kept: sp.csr_array, temperature: float) -> Recommender:
-        epochs = min(settings.epochs, TRIAL_EPOCHS.over(kept.nnz))
-        # A fixed seed, so that a run that goes on from a checkpoint chooses the same again.
-        brief = replace(settings, epochs=epochs, seed=settings.seed or 0, checkpoint=None, verbose=False)
-        return train_items(keys, kept, replace(brief, temperature=temperature))
+        def checked() -> dict[str, Any]:
+            trial = as_recommender(first, kept)
+            trial.columns["together"] = item_counts(trial.owned, trial.vectors, settings.workers)
+            return _check(trial, split.rows, split.wanted)
 
-    found = None
-    if settings.loss == SampledSoftmax.name and settings.temperature is None:
-        found = calibrate(keys, links, trial, run.console)
-        settings = replace(settings, temperature=found["temperature"] if found else None)
-    popularity = found["popularity"] if found else POPULARITY
-    model = with_popularity(train_items(keys, links, settings), popularity)
-    model.report["held_out"] = found
-    return run.finish(model, recipe="items", popularity=popularity, weighted=interactions.strengths is not None)
-
-
-def owned_items(graph: Graph) -> sp.csr_array:
-    """The rows of users and attributes, which hold their items with the summed strengths."""
-    owns = ~graph.keys.is_kind("item")
-    links, kept = graph.to_scipy(), owns.repeat(graph.degrees)
-    indptr = np.concatenate([[0], (graph.degrees * owns).cumsum()])
-    return sp.csr_array((links.data[kept], links.indices[kept], indptr), links.shape)
-
-
-def train_items(
-    keys: Keys, links: sp.csr_array, settings: Settings, start: WarmStart | None = None, centres: Any = True
-) -> Recommender:
-    """`centres` marks the users and attributes that take turns."""
-    graph = Graph.from_csr(keys, links, _interest(links), directed=True)
-    shares = graph.degrees**CENTRE_EXPONENT
-    turns = np.maximum(shares * links.nnz / ITEMS_AT_ONCE / shares.sum(), shares > 0).round().astype(int) * centres
-    corpus = NeighbourSamples(graph, np.arange(len(keys), dtype=np.int32).repeat(turns), ITEMS_AT_ONCE, settings.seed)
-    if settings.learning_rate is None and isinstance(resolve_loss(settings)[0], SampledSoftmax):
-        settings = replace(settings, learning_rate=RATE / math.sqrt(settings.epochs))
-    model = fit(corpus, settings, start).as_type(Recommender)
-    assert model.trained is not None and model.input_vectors is not None and model.context_vectors is not None
-    is_item = keys.is_kind("item")
-    np.copyto(model.vectors, model.input_vectors, where=~is_item[:, None])
-    np.copyto(model.vectors, model.context_vectors, where=is_item[:, None])
-
-    # An item that no user has, or that sampling missed, is drawn too rarely to learn: it goes among its owners.
-    owners = links.T.tocsr().astype(bool).astype(np.float32)
-    unlearnt = (owners @ keys.is_kind("user") == 0) | ~model.trained
-    rows = np.flatnonzero(unlearnt & (np.diff(owners.indptr) > 0))
-    means = owners[rows] @ model.vectors
-    model.vectors[rows] = model.context_vectors[rows] = means * inverse_norms(means)[:, None]
-    model.trained[rows] = True
-    model.columns["links"] = links
-    if (model.settings["temperature"] or math.inf) <= SPARSE_TEMPERATURE:
-        _sharpen(model.vectors, links, keys.is_kind("user"))
+        check, start = remembered(run.settings, "check", identity, checked), first.onward()
+    run.console.say(verdict(check, "interactions", Recommender.COUNTING_NAME))
+    model = as_recommender(train_items(keys, log, settings, start), log)
+    model.columns["together"] = item_counts(model.owned, model.vectors, settings.workers)
+    _adopt(model, check)
     return model
 
 
-def _sharpen(vectors: np.ndarray, links: sp.csr_array, is_user: np.ndarray) -> None:
-    """Move items towards their users, and users away from the plain mean of their items."""
-    owned = sp.diags_array(is_user.astype(np.float32)) @ links.astype(bool)
-    means = (owned + owned.T) @ vectors
-    vectors += means * (inverse_norms(means) * np.where(is_user, USER_SHIFT, ITEM_SHIFT).astype(np.float32))[:, None]
-    vectors *= inverse_norms(vectors)[:, None]
+def _temperature(keys: Keys, kept: Log, split: Split, settings: Settings) -> float:
+    epochs = min(settings.epochs, TRIAL_EPOCHS.over(split.kept.nnz))
+
+    def score(temperature: float) -> float:
+        brief = replace(settings, temperature=temperature, epochs=epochs, checkpoint=None, verbose=False)
+        trial = as_recommender(train_items(keys, kept, brief), kept)
+        trial.settings["weights"] = {"vectors": {"own": 1 / temperature, "popularity": 0.6}}
+        return measure(trial, trial.queries_of(split.rows), split.wanted, mode="vectors").overall
+
+    return climb(TEMPERATURES, FIRST_TEMPERATURE, score)
 
 
-def _interest(links: sp.csr_array) -> np.ndarray | None:
-    """Strengths on one mild scale, whether plays or stars: 1 at the user's geometric mean, growing as a logarithm."""
-    if links.data.min() == links.data.max():
-        return None
-    owners, logs = np.arange(links.shape[0]).repeat(np.diff(links.indptr)), np.log(links.data, dtype=float)
-    typical = np.bincount(owners, logs)[owners] / np.diff(links.indptr)[owners]
-    return (np.logaddexp(0, logs - typical) / np.log(2)).clip(1e-3).astype(np.float32)
+def _check(model: Recommender, users: np.ndarray, wanted: sp.csr_array) -> dict[str, Any]:
+    """How much recent items count, and the weights, for a model that has not seen what these users want."""
+
+    def score(recency: float) -> float:
+        model.settings["recency"] = recency
+        return measure(model, model.queries_of(users), wanted).overall
+
+    model.settings["recency"] = recency = climb(RECENCIES, 0, score, CLEAR_GAIN) if "order" in model.columns else 0
+    return fit_ranker(model, model.queries_of(users), wanted) | {"recency": recency}
+
+
+def _adopt(model: Recommender, check: dict[str, Any] | None) -> None:
+    adopt(model, check)
+    model.settings["recency"] = check["recency"] if check else 0
 
 
 def update_items(run: Run[ItemOptions], old: Embedding, data: Any, freeze: bool) -> Updated:
-    """The users and attributes that gained items take turns."""
-    interactions = read_interactions(data, **run.reading)
-    run.console.say(f"Read {interactions.summary()}")
-    added = interaction_graph(interactions, run.options.attributes, known=old.keys.take(old.keys.is_kind("item")))
-    keys, rows = join_keys(run, old, added.keys, data)
-    links, shares = add_links(old, owned_items(added), rows, len(keys))
-    if not old.settings["weighted"] and interactions.strengths is None:
-        links.data[:] = 1  # as in one log, where repeats without strengths count once
-    paces = paces_of(old, np.sqrt(shares), freeze)
-    new = train_items(keys, links, run.settings, WarmStart(old, paces), shares > 0)
-    return with_popularity(new, old.settings["popularity"]), paces > 0
+    """The users who have new events take turns, and the counts of their items are made anew."""
+    if data is None:
+        return _enlarged(old, old.keys, dict(old.columns)), np.zeros(len(old), bool)
+    events = read_interactions(data, **run.reading)
+    run.console.say(f"Read {events.summary()}")
+    keys, rows = join_keys(run, old, keys_of(events), data)
+    log = joined(old, log_of(events, rows.astype(np.int32), len(keys), ordered="order" in old.columns))
+    if not old.settings["weighted"] and events.strengths is None:
+        log["links"].data[:] = 1  # as in one log, where repeats without strengths count once
+    before = widened(old.columns["links"], len(keys))
+    check = _check_on_new(run, old, without(log["links"], before))
+
+    ones = np.ones(len(keys))
+    changed, now = (matrix @ ones + ones @ matrix for matrix in (abs(log["links"] - before), log["links"]))
+    shares = changed / np.maximum(now, changed).clip(1e-30)
+    paces, users = paces_of(old, np.sqrt(shares), freeze), (shares > 0) & (np.diff(log["links"].indptr) > 0)
+    if users.any():
+        new = as_recommender(train_items(keys, log, run.settings, Start.of(old, paces), users), log)
+    else:
+        new = _enlarged(old, keys, log)
+    stale = (users @ new.owned > 0) | (shares > 0) | ("together" not in old.columns)
+    new.columns["together"] = item_counts(new.owned, new.vectors, run.settings.workers, np.flatnonzero(stale))
+    if "together" in old.columns:
+        new.columns["together"] += scaled(widened(old.columns["together"], len(keys)), columns=~stale)
+    new.report["held_out"] = old.report.get("held_out")
+    if check:
+        _adopt(new, check)
+    return new, paces > 0
+
+
+def _check_on_new(run: Run[ItemOptions], old: Embedding, gained: sp.csr_array) -> dict[str, Any] | None:
+    """The old model has not seen the new events, so they are a held-out part as they stand, if there are enough."""
+    model = old.as_type(Recommender)
+    model.settings = dict(old.settings)
+    wanted = scaled(gained[: len(old), : len(old)], old.trained, old.trained)
+    wanted.eliminate_zeros()
+    users = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(np.diff(wanted.indptr)))[:CHECKED_USERS])
+    wanted, earlier = wanted[users], (old.report.get("held_out") or {}).get("pairs", 0)
+    enough = large_enough(wanted, model.candidates(None).sum()) and wanted.nnz >= min(earlier, CHECKED_USERS)
+    if not enough or "together" not in old.columns:
+        return None
+    check = remembered(run.settings, "check", [wanted.indptr, wanted.indices], lambda: _check(model, users, wanted))
+    run.console.say(verdict(check, "new interactions", Recommender.COUNTING_NAME))
+    return check
+
+
+def _enlarged(old: Embedding, keys: Keys, columns: dict[str, Any]) -> Recommender:
+    """The old model with untrained rows for the new keys, for an update that has nothing to train on."""
+    arrays = old.vectors, old.counts, old.trained, old.input_vectors, old.context_vectors
+    longer: Any = (
+        np.concatenate([each, np.zeros((len(keys) - len(old), *each.shape[1:]), each.dtype)]) for each in arrays
+    )
+    return Recommender(keys, *longer, dict(old.settings), dict(old.report), columns)
