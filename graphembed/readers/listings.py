@@ -1,6 +1,5 @@
-"""Reading each listing's region, attributes and coordinates."""
+"""Reading each listing's region, and its other attributes as features."""
 
-import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,8 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphembed.readers.log_columns import ITEM, filled, is_label, read_catalogue
-from graphembed.tables.columns import Choice, Role, plain
+from graphembed.readers.features import features_of, key_role, read_keyed_table
+from graphembed.readers.features_columns import NUMBERS
+from graphembed.readers.features_table import Features
+from graphembed.readers.log_columns import BLANKS, ITEM
+from graphembed.tables.columns import Choice, Role
 from graphembed.tables.table import Table
 from walks.support.buffers import as_indices
 from walks.support.errors import InputError
@@ -19,24 +21,16 @@ from walks.support.keys import Keys
 REGION = Role("region", "region market city destination town area location neighbourhood neighborhood district group")
 LATITUDE = Role("latitude", "latitude lat")
 LONGITUDE = Role("longitude", "longitude lon lng long")
-ATTRIBUTE = "attribute:"
-CURRENCY = r"^\p{Sc}\s*|\s*\p{Sc}$"
 
 
 @dataclass(frozen=True, eq=False)
 class ListingTable:
-    """One row for each listing. Columns are text or float64, with nulls.
-
-    They are "region", maybe "latitude" and "longitude", and others whose names begin with "attribute:".
-    """
-
-    keys: Keys
-    columns: dict[str, pa.Array]
-    layout: str = ""
+    features: Features
+    regions: pa.Array  # text or null for each listing
 
     @property
-    def regions(self) -> pa.Array:
-        return self.columns["region"]
+    def keys(self) -> Keys:
+        return self.features.keys
 
     def regions_of(self, keys: Keys) -> pa.Array:
         """The region of each of these keys, or null."""
@@ -44,40 +38,42 @@ class ListingTable:
         return self.regions.take(pa.array(rows, mask=rows < 0))
 
     def summary(self) -> str:
-        return f"{len(self.keys):,} listings in {pc.count_distinct(self.regions).as_py():,} regions ({self.layout})"
+        attributes = f" [{self.features.summary()}]" if self.features.ways else ""
+        return f"{len(self.keys):,} listings in {pc.count_distinct(self.regions).as_py():,} regions{attributes}"
 
 
 def read_listings(
-    data: Any, *, item: Choice = None, region: Choice = None, header: bool | None = None, delimiter: str | None = None
+    data: Any, *, item: Choice = None, region: Choice = None, ways: Mapping[str, str] | None = None, **layout: Any
 ) -> ListingTable:
-    """A table with a row for each listing, or a mapping from listing to region. `item` is the log's name for them."""
+    """A table with a row for each listing, or a mapping from listing to region.
+
+    `item` is the log's name for them. The other options are those of `read_features`.
+    """
     if isinstance(data, ListingTable):
         return data
     if isinstance(data, Mapping) and not any(np.ndim(value) for value in data.values()):
         data = {ITEM.name: list(data), REGION.name: list(data.values())}
     role = REGION.chosen(region)
-    table, item_at = read_catalogue(data, item, role, LATITUDE, LONGITUDE, header=header, delimiter=delimiter)
-    region_at, columns = table.find(role), _coordinates(table)
-    if region_at is None and not columns:
+    table, item_at = read_keyed_table(data, key_role(ITEM.name, item), role, LATITUDE, LONGITUDE, **layout)
+    region_at, coordinates = table.find(role), _coordinates(table)
+    if region_at is None and not coordinates:
         if table.names and len(table.unused) > 1:
             raise InputError(f"{table.name} has no region column; name it with region=; {table.listing()}")
         region_at = table.take(role, table.unused[0])
-
     keys, (rows,) = table.keys(item_at)
-    first = np.unique(rows, return_index=True)[1]
     regions = pa.nulls(len(keys), pa.string()) if region_at is None else _regions(table, region_at, rows, len(keys))
-    for at in table.unused:
-        if not pa.types.is_nested(table.columns[at].type) and (values := _attribute(table, at)) is not None:
-            name = table.names[at].casefold() if table.names else at + 1
-            columns[f"{ATTRIBUTE}{name}"] = values
-            table.roles[at] = "category" if values.type == pa.string() else "amount"
-    columns = {name: values.take(first) for name, values in columns.items()}
-    return ListingTable(keys, {"region": regions, **columns}, table.summary())
+
+    # Coordinates are numbers like any other, under the names by which they are later known for a place.
+    names = table.names and [coordinates.get(at, name) for at, name in enumerate(table.names)]
+    roles = {at: name for at, name in table.roles.items() if at not in coordinates}
+    ways = dict.fromkeys(coordinates.values(), NUMBERS) | dict(ways or {})
+    return ListingTable(features_of(replace(table, names=names, roles=roles), item_at, ways), regions)
 
 
 def _regions(table: Table, at: int, rows: np.ndarray, count: int) -> pa.Array:
-    column = table.text(at).combine_chunks()
-    encoded = pc.if_else(pc.equal(column, "NA"), column, filled(column)).dictionary_encode()  # NA is North America
+    column = table.text(at).combine_chunks().cast(pa.string())
+    blank = pc.is_in(column, pa.array([text for text in BLANKS if text != "NA"]))  # NA is North America
+    encoded = pc.if_else(blank, None, column).dictionary_encode()
     codes = as_indices(encoded.indices)
     given = np.flatnonzero(codes >= 0)[::-1]
     chosen = np.full(count, -1)
@@ -89,32 +85,11 @@ def _regions(table: Table, at: int, rows: np.ndarray, count: int) -> pa.Array:
     return encoded.dictionary.take(pa.array(chosen, mask=chosen < 0))
 
 
-def _coordinates(table: Table) -> dict[str, pa.Array]:
-    north, east = table.find(LATITUDE), table.find(LONGITUDE)
-    if north is None or east is None:
-        return {}
-    columns = {}
-    for at, most in ((north, 90), (east, 360)):
-        degrees = _numbers(table, at, filled(table.text(at).combine_chunks()))
-        if (beyond := np.abs(degrees) > most).any():
+def _coordinates(table: Table) -> dict[int, str]:
+    """The names of the columns that hold degrees."""
+    found = {at: role.name for role in (LATITUDE, LONGITUDE) if (at := table.find(role)) is not None}
+    for at, name in found.items():
+        most = 90 if name == LATITUDE.name else 360
+        if (beyond := np.abs(table.numbers(at, missing=np.nan)) > most).any():
             raise table.bad_cell(int(beyond.argmax()), at, f"is not between -{most} and {most} degrees")
-        columns[table.roles[at]] = pa.array(degrees, from_pandas=True)
-    return columns
-
-
-def _attribute(table: Table, at: int) -> pa.Array | None:
-    """Amounts such as prices, or categories. Codes are categories, since near ones are not alike."""
-    name = table.names[at] if table.names else "cell"
-    text = filled(table.text(at).combine_chunks())
-    is_code = name.endswith(("_id", " id", "Id", "ID")) or plain(name).endswith(("code", "zip"))
-    priced = pc.any(pc.match_substring_regex(text[:1000], CURRENCY)).as_py()
-    if priced or (table.is_numeric(at) and not is_code):
-        with contextlib.suppress(InputError):  # a column of numbers and words is a category, as the summary says
-            return pa.array(_numbers(table, at, pc.replace_substring_regex(text, CURRENCY, "")), from_pandas=True)
-    return None if is_label(text.drop_null()) or text.null_count == len(text) else text
-
-
-def _numbers(table: Table, at: int, text: pa.Array) -> np.ndarray:
-    """The table's reading of numbers, for a column's cleaned text."""
-    columns = [*table.columns[:at], pa.chunked_array([text]), *table.columns[at + 1 :]]
-    return replace(table, columns=columns).numbers(at, missing=np.nan)
+    return found

@@ -1,0 +1,84 @@
+"""The command that writes a model's vectors, and those of keys that it has never seen."""
+
+from typing import Any
+
+import click
+
+from graphembed.cli.command import command
+from graphembed.cli.queries import encoding_option, model_argument, open_model
+from walks.support.errors import InputError
+
+
+@command(example="export words.arrow --keys wanted.txt -o wanted.vec")
+@model_argument
+@click.option("-o", "--output", required=True, type=click.Path(), metavar="FILE", help="Its suffix picks the format.")
+@click.option("--keys", "key_file", metavar="FILE", help="Write these keys, one on each line, known or not.")
+@click.option("--features", metavar="FILE", help="Add the new nodes, items, users or listings that this describes.")
+@click.option("--edges", metavar="FILE", help="Add the new nodes in these edges, each among its neighbours.")
+@click.option("--kind", help="The kind of key in --keys and --features, such as user.")
+@click.option("--replace-spaces", metavar="TEXT", help="Write this in place of white space in keys, such as _.")
+@click.option("--serving", is_flag=True, help="Write users and items whose inner product is --vectors-only's score.")
+@encoding_option
+def export(
+    path: str,
+    output: str,
+    key_file: str | None,
+    features: str | None,
+    edges: str | None,
+    kind: str | None,
+    replace_spaces: str | None,
+    serving: bool,
+    encoding: str | None,
+) -> None:
+    """Write a model's vectors in another format, or give vectors to new keys without training.
+
+    \b
+    .emb .vec .txt   word2vec text        .parquet .tsv .csv   key, kind, v0, v1, ...
+    .bin             word2vec binary      .npz                 keys, kinds, vectors
+    .arrow           the whole model      .projector           a folder for TensorBoard
+    """
+    from graphembed.formats.output import check_output
+
+    if kind and not (key_file or features):
+        raise click.UsageError("--kind needs --keys or --features")
+    check_output(output, inputs=[path, *filter(None, (key_file, features, edges))], replace_spaces=replace_spaces)
+    model = open_model(path, encoding)
+    if serving and not hasattr(model, "for_serving"):
+        raise InputError(f"--serving needs an .arrow model from `graphembed items`, which {path} is not")
+    if features or edges:
+        model = _with_new(model, features, edges, kind, encoding)
+    model = model.for_serving() if serving else model
+    if key_file:
+        model = model.vectors_for(_lines(key_file, encoding), kind=kind)
+        if not model.trained.any():
+            raise InputError(f"{path} has a vector for no key of {key_file}, such as {model.keys[0]!r:.100}")
+        if missing := int((~model.trained).sum()):
+            first = model.keys[int(model.trained.argmin())]
+            click.echo(f"Keys with nothing to go by get zeros: {missing:,}, such as {first!r:.100}", err=True)
+    model.save(output, replace_spaces)
+    click.echo(f"Wrote {len(model):,} vectors of {model.dimensions} dimensions to {output}", err=True)
+
+
+def _with_new(model: Any, features: str | None, edges: str | None, kind: str | None, encoding: str | None) -> Any:
+    from graphembed.model.new_keys import with_new
+
+    grown = with_new(model, features, edges=edges, kind=kind, **{"encoding": encoding} if encoding else {})
+    added = grown.trained[len(model) :] & (True if grown.keys.kinds is None else ~_attributes(grown)[len(model) :])
+    click.echo(f"New keys that got a vector: {int(added.sum()):,}", err=True)
+    return grown
+
+
+def _attributes(model: Any) -> Any:
+    return model.keys.is_kind("attribute") if "attribute" in model.keys.kind_names else ~model.keys.is_kind(None)
+
+
+def _lines(path: str, encoding: str | None) -> list[str]:
+    from graphembed.tables.streams import input_name, line_blocks
+
+    lines = (line.strip() for _, block in line_blocks(path, encoding=encoding) for line in block.decode().split("\n"))
+    if not (keys := list(filter(None, lines))):
+        raise InputError(f"{input_name(path)} holds no keys")
+    return keys
+
+
+COMMANDS = [export]
