@@ -131,8 +131,8 @@ class Listings(RankingModel):
         counts = trends | {"popularity": np.zeros(len(self)) if self.counts is None else self.counts}
         return {name: np.log1p(count, dtype=np.float32) for name, count in counts.items()}
 
-    def weights(self, mode: Mode = "ranker", repeats: bool = False) -> Weights:
-        weights = super().weights(mode, repeats)
+    def weights(self, mode: Mode = "ranker") -> Weights:
+        weights = super().weights(mode)
         return weights if weights == self.COUNTING else {**weights, "rejected": REJECTED_WEIGHT}
 
     def candidates(self, kind: str | None) -> np.ndarray:
