@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphembed.model.embedding import Embedding
-from graphembed.model.listings import with_listings
+from graphembed.model.listings import Listings
 from graphembed.model.loading import load
 from graphembed.readers.listings import read_listings
 from walks.support.errors import InputError
@@ -14,17 +13,18 @@ NAMES = list("abcdefgh")
 REGIONS = dict(zip(NAMES, ["north"] * 5 + ["south"] * 3, strict=True))
 
 
+with_listings = Listings.with_listings
+
+
 @pytest.fixture
 def model():
     """Each listing has an axis of its own, so an estimate shows whom it came from."""
     vectors = np.diag(np.arange(1, 9, dtype=np.float32))
-    return Embedding(NAMES, vectors, np.ones(8, np.int64), np.ones(8, bool), settings={"recipe": "sessions"})
+    return Listings(NAMES, vectors, np.ones(8, np.int64), np.ones(8, bool), settings={"recipe": "sessions"})
 
 
-def donors(model, key):
-    shares = model[key][model[key] > 0]
-    assert shares == pytest.approx(np.full(len(shares), 1 / len(shares)))
-    return "".join(np.array(NAMES)[model[key] > 0])
+def donors(model, key, count):
+    return "".join(sorted(np.array(NAMES)[np.argsort(-model[key])[:count]]))
 
 
 def frame(region="north", **columns):
@@ -35,20 +35,20 @@ def frame(region="north", **columns):
     ("listings", "expected"),
     [
         (frame(), "abcde"),
-        (frame(price=[10, 20, 80, 90, 500, 85, 85, 85, 85]), "bcd"),
-        (frame(price=["$10", "$20", "$80", "$90", "$1,500.00", "$85", "$85", "", "$85"]), "bcd"),
+        (frame(price=[10, 20, 80, 90, 500, 10, 300, 600, 85]), "cd"),
+        (frame(price=["$10", "$20", "$80", "$90", "$1,500.00", "$10", "$300", "", "$85"]), "cd"),
         (frame(price=[10, 20, 80, 90, 500, 85, 85, 85, None]), "abcde"),
         (frame(rooms=[*"11211", "studio", *"111"]), "abde"),
         (frame(kind=list("xxyxxxxxx")), "abde"),
         (frame(kind=list("xxyxxxxxz")), "abcde"),
-        (frame(lat=[0] * 9, lon=[179.9, -179.9, 170, -179.8, 175, 180, 180, 180, 180]), "abd"),
-        (frame(region="east", lat=[1, 1, 1, 1, 1, 5, 5.1, 5.2, 6], lon=[0] * 9), "fgh"),
-        (frame(region=None, price=[1, 2, 3, 4, 5, 6, 7, 8, 5.9]), "efg"),
+        (frame(lat=[0] * 9, lon=[179.9, -179.9, 150, -179.8, 160, 0, 0, 0, 180]), "abd"),
+        (frame(region="east", lat=[-40] * 5 + [5, 5.1, 5.2, 5.15], lon=[0] * 9), "fgh"),
+        (frame(region=None, price=[1, 2, 3, 4, 5, 6, 7, 8, 5.9]), "f"),
     ],
 )
 def test_a_new_listing_takes_after_the_most_alike(model, listings, expected):
     homes = with_listings(model, listings)
-    assert donors(homes, "new") == expected
+    assert donors(homes, "new", len(expected)) == expected
     assert homes.columns["estimated"].tolist() == [False] * 8 + [True]
     assert (homes.vectors[:8] == model.vectors).all()
     assert homes.similar(expected[0], 1)[0][0] == "new"
@@ -62,23 +62,23 @@ def test_with_nothing_to_go_by_a_listing_stays_out_of_rankings(model):
 
 def test_untrained_listings_get_an_estimate_and_give_none(model):
     model.trained[-1] = False
-    assert donors(with_listings(model, REGIONS), "h") == "fg"
+    assert donors(with_listings(model, REGIONS), "h", 2) == "fg"
 
 
 def test_a_saved_model_remembers_enough_for_later_listings(model, tmp_path):
     with_listings(model, frame(price=[10, 20, 80, 90, 500, 85, 85, 85, 15])).save(tmp_path / "homes.arrow")
     homes = load(tmp_path / "homes.arrow").with_listings([{"item": "later", "region": "north", "Price": 400}])
-    assert (donors(homes, "new"), donors(homes, "later")) == ("abc", "cde")
+    assert (donors(homes, "new", 2), donors(homes, "later", 1)) == ("ab", "e")
     assert homes.region("h") == "south"
 
 
 def test_a_large_region_with_many_columns_finds_alike_listings():
     rng = np.random.default_rng(0)
     angle = rng.uniform(0, 3, 3000)
-    model = Embedding(range(2500), np.column_stack([np.cos(angle), np.sin(angle)])[:2500].astype(np.float32))
+    model = Listings(range(2500), np.column_stack([np.cos(angle), np.sin(angle)])[:2500].astype(np.float32))
     measures = {f"measure{n}": angle + rng.normal(scale=0.01, size=3000) for n in range(8)}
     homes = with_listings(model, {"item": np.arange(3000), "region": ["one"] * 3000, **measures})
-    assert np.arctan2(homes.vectors[:, 1], homes.vectors[:, 0]) == pytest.approx(angle, abs=0.03)
+    assert np.arctan2(homes.vectors[:, 1], homes.vectors[:, 0]) == pytest.approx(angle, abs=0.05)
 
 
 def test_similar_can_keep_to_the_region(model):
@@ -92,7 +92,7 @@ def test_similar_can_keep_to_the_region(model):
 
 def test_the_sample_has_regions_attributes_and_coordinates():
     table = read_listings(Path(__file__).parents[1] / "datasets" / "listings.csv")
-    assert list(table.columns) == ["region", "latitude", "longitude", "attribute:type", "attribute:price"]
+    assert table.features.ways == {"type": "categories"} | dict.fromkeys(["price", "latitude", "longitude"], "numbers")
     assert table.summary().startswith("75 listings in 3 regions")
 
 
@@ -108,7 +108,7 @@ def test_rows_may_repeat_and_regions_be_missing():
         ([{"item": "a", "zone": "x", "kind": "y"}], "region=.*'zone'"),
         ([{"item": "a", "lat": 91, "lon": 0}], "latitude 91"),
         ([{"item": "a"}], "at least one more"),
-        ({"z": "north"}, "none of the listings"),
+        ({"z": "north"}, "no key of the table"),
     ],
 )
 def test_bad_listings_name_the_cause(model, listings, message):

@@ -2,7 +2,7 @@
 
 import click
 
-from graphembed.cli import analysis, evaluate, queries, recommend, training
+from graphembed.cli import analysis, evaluate, export, queries, recommend, training
 from graphembed.cli.command import Group
 
 
@@ -14,6 +14,6 @@ def main() -> None:
     """Vectors for nodes, words, items and click sessions. To see it work, run `graphembed demo`."""
 
 
-for module in (training, queries, recommend, analysis, evaluate):
+for module in (training, queries, export, recommend, analysis, evaluate):
     for each in module.COMMANDS:
         main.add_command(each)

@@ -1,4 +1,4 @@
-"""Commands that read a model: similar, analogy, info and export."""
+"""Commands that read a model: similar, analogy and info."""
 
 import contextlib
 import json
@@ -170,30 +170,6 @@ def info(path: str, as_json: bool, encoding: str | None) -> None:
         click.echo(f"{name:12}{printable(text)}")
 
 
-@command()
-@model_argument
-@click.option("-o", "--output", required=True, type=click.Path(), help="Its suffix picks the format.")
-@click.option("--replace-spaces", metavar="TEXT", help="Write this in place of white space in keys, such as _.")
-@click.option("--serving", is_flag=True, help="Write users and items whose inner product is the score of `recommend`.")
-def export(path: str, output: str, replace_spaces: str | None, serving: bool) -> None:
-    """Write a model's vectors in another format.
-
-    \b
-    .emb .vec .txt   word2vec text        .parquet .tsv .csv   key, kind, v0, v1, ...
-    .bin             word2vec binary      .npz                 keys, kinds, vectors
-    .arrow           the whole model      .projector           a folder for TensorBoard
-    """
-    from graphembed.formats.output import check_output
-
-    check_output(output, inputs=[path], replace_spaces=replace_spaces)
-    model = open_model(path, None)
-    if serving and not hasattr(model, "for_serving"):
-        raise InputError(f"--serving needs an .arrow model from `graphembed items`, which {path} is not")
-    model = model.for_serving() if serving else model
-    model.save(output, replace_spaces)
-    click.echo(f"Wrote {len(model):,} vectors of {model.dimensions} dimensions to {output}", err=True)
-
-
 def open_model(path: str, encoding: str | None) -> Any:
     from graphembed.model.loading import load
 
@@ -220,4 +196,4 @@ def _kind_of(model: Any, key: Any) -> str | None:
     return None if model.keys.kinds is None else model.keys.kind_of(model.keys.row(key))
 
 
-COMMANDS = [similar, analogy, info, export]
+COMMANDS = [similar, analogy, info]

@@ -7,16 +7,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from graphembed.model.click_counts import HALF_LIVES, count_clicks, in_pieces, votes
-from graphembed.model.embedding import Embedding, as_list
+from graphembed.model.embedding import as_list
 from graphembed.model.ranker import Product, Weights
 from graphembed.model.ranker_model import Mode, RankingModel
 from graphembed.model.ranker_queries import Queries
 from graphembed.model.rankings import Ranking
 from graphembed.model.search import units
+from graphembed.model.traits_growth import grown as grown
 from graphembed.options.queries import NEIGHBOURS
 from walks.support.buffers import codes_of
 from walks.support.errors import InputError, check_number
@@ -149,7 +149,9 @@ class Listings(RankingModel):
         raise InputError(NEEDS_CLICKS)
 
     def with_listings(self, listings: Any, **options: Any) -> "Listings":
-        """A new model that also holds these listings. See `graphembed.model.listings.with_listings`."""
+        """A new model that also holds these listings. New ones get vectors from their regions and attributes."""
+        from graphembed.model.traits_listings import with_listings
+
         return with_listings(self, listings, **options)
 
     @cached_property
@@ -183,62 +185,3 @@ def _liked(queries: Queries) -> Queries:
 def _recency(queries: Queries) -> np.ndarray:
     ages = queries.ages
     return queries.strengths * RECENCY ** ages.clip(max=RECENT_CLICKS) * (ages < RECENT_CLICKS)
-
-
-def with_listings(model: Embedding, listings: Any, **options: Any) -> Listings:
-    """A model that records the listings' regions and attributes, with a vector for each that is new or untrained.
-
-    That vector is the mean unit vector of the 3 most alike trained listings. `listings` and `options` are as for
-    `read_listings`. Trained vectors keep their bits and their rows.
-    """
-    from graphembed.model.cold_start import estimate
-    from graphembed.readers.listings import read_listings
-
-    table = read_listings(listings, **options)
-    keys, rows = joined_keys(model.keys, table, must_overlap="region" not in model.columns)
-    columns = {name: grown(values, len(keys)) for name, values in model.columns.items()}
-    places = np.full(len(keys), -1)
-    places[rows] = np.arange(len(rows))
-    for name, values in table.columns.items():
-        columns[name] = _overlaid(values.take(pa.array(places, mask=places < 0)), columns.get(name))
-
-    vectors = grown(model.vectors, len(keys))
-    known = grown(np.ones(len(model), bool) if model.trained is None else model.trained, len(keys))
-    if "estimated" in columns:
-        known &= ~columns["estimated"]
-    guesses = estimate(columns, known, units(vectors))
-    columns["estimated"] = estimated = guesses.any(axis=1)
-    vectors[estimated] = guesses[estimated]
-    tables = grown(model.input_vectors, len(keys)), grown(model.context_vectors, len(keys))
-    rest = model.settings, model.report, columns, model.parts
-    return Listings(keys, vectors, grown(model.counts, len(keys)), known | estimated, *tables, *rest)
-
-
-def joined_keys(known: Keys, listings: Any, *, must_overlap: bool) -> tuple[Keys, np.ndarray]:
-    """The log's keys and then the other listings, with each listing's row."""
-    keys, rows = known.union(listings.keys, as_text=True)
-    if must_overlap and rows.min() >= len(known):
-        raise InputError(
-            f"none of the listings, such as {listings.keys[0]!r}, is in the log, which has {known[0]!r}; "
-            "put the log's items in their first column"
-        )
-    return keys, rows
-
-
-def grown(values: Any, size: int) -> Any:
-    """A copy of a column or table, filled up to `size` rows with nulls or zeros."""
-    if sp.issparse(values):
-        indptr = np.pad(values.indptr, (0, size - values.shape[0]), "edge")
-        width = size if values.shape[0] == values.shape[1] else values.shape[1]
-        return sp.csr_array((values.data, values.indices, indptr), (size, width))
-    if isinstance(values, pa.Array):
-        return pa.concat_arrays([values, pa.nulls(size - len(values), values.type)])
-    return values if values is None else np.pad(values, [(0, size - len(values))] + [(0, 0)] * (values.ndim - 1))
-
-
-def _overlaid(new: pa.Array, old: pa.Array | None) -> pa.Array:
-    if old is None:
-        return new
-    if pa.types.is_floating(new.type) != pa.types.is_floating(old.type):  # amounts in one file and words in the other
-        return pc.coalesce(new.cast(pa.string()), old.cast(pa.string()))
-    return pc.coalesce(new, old.cast(new.type))

@@ -14,6 +14,7 @@ from graphembed.model.traits_growth import Model, learnt, merged, read_traits, w
 from graphembed.model.traits_listings import with_listings
 from graphembed.model.traits_map import TraitMap
 from graphembed.model.traits_nodes import estimate_nodes, neighbours
+from graphembed.options.reading import Remembered
 from graphembed.readers.features_objects import sources_of
 from walks.support.errors import InputError
 from walks.support.keys import Keys
@@ -95,7 +96,11 @@ def _words_of(model: Any, sentence: str) -> list[str]:
     reading, words = model.settings.get("reading", {}), []
     if reading.get("segment") in ("chinese", "japanese") and sentence not in model and len(sentence.split()) == 1:
         raise InputError("give this model a sentence as a list of words, or with spaces between them")
-    for word in re.findall(r"[^\s!-/:-@\[-^`{-~\u2010-\u205e]+", sentence.lower()) if reading.get("lowercase") else sentence.split():
+    for word in (
+        re.findall(r"[^\s!-/:-@\[-^`{-~\u2010-\u205e]+", sentence.lower())
+        if reading.get("lowercase")
+        else sentence.split()
+    ):
         if reading.get("phrases") and words and f"{words[-1]}_{word}" in model:
             word = f"{words.pop()}_{word}"
         words.append(word)
@@ -121,7 +126,10 @@ def _graph_with(model: Model, features: Any, edges: Any, kind: str | None, layou
         if trait_map is None or model.settings.get("subwords"):
             raise InputError("the model was trained without features, so it cannot tell what these mean")
         sources = sources_of(features, edges)
-        given = [read_traits(data, "node", kind=own or kind, ways=stored_ways(model, None), **layout) for own, data in sources]
+        given = [
+            read_traits(data, "node", kind=own or kind, ways=stored_ways(model, None), **layout)
+            for own, data in sources
+        ]
         described = merged(model.keys, stored_features(model, None), given, None)
     keys = model.keys if described is None else described.keys
     if edges is not None:
@@ -141,7 +149,9 @@ def _graph_with(model: Model, features: Any, edges: Any, kind: str | None, layou
 def _new_links(model: Any, keys: Keys, edges: Any, layout: dict[str, Any]) -> tuple[Keys, sp.csr_array]:
     from graphembed.readers.graphs import read_graph
 
-    graph = read_graph(edges, **remembered(model) | {"directed": model.settings.get("directed")} | layout)
+    reading = model.settings.get("reading", {}) | {"directed": model.settings.get("directed")}
+    reading = {name: Remembered(value) if type(value) is str else value for name, value in reading.items()}
+    graph = read_graph(edges, **reading | layout)
     keys, rows = keys.union(graph.keys, as_text=True)
     entries = graph.to_scipy().tocoo()
     return keys, sp.csr_array((entries.data, (rows[entries.row], rows[entries.col])), (len(keys), len(keys)))

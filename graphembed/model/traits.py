@@ -57,7 +57,9 @@ def column_of(model: Any, name: str) -> tuple[np.ndarray, pa.Array] | None:
             is_number = features.forms[traits[0]] == NUMBER
             found.append((entries.row, numbers if is_number else texts.take(as_arrow(traits[entries.col]))))
     found = [(rows, values) for rows, values in found if values.type == found[0][1].type]
-    return (np.concatenate([rows for rows, _ in found]), pa.concat_arrays([each for _, each in found])) if found else None
+    return (
+        (np.concatenate([rows for rows, _ in found]), pa.concat_arrays([each for _, each in found])) if found else None
+    )
 
 
 def _all_features(model: Any) -> list[Features]:

@@ -1,4 +1,4 @@
-"""From features to rows of length 1, in which keys that are alike have a large inner product."""
+"""From features to sparse rows in which keys that are alike have a large inner product."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,39 +25,41 @@ REGION = "region"  # the other traits also count once more within each region, s
 class Encoder:
     """Weighs traits by rarity (TF-IDF), and lets every column of the features count the same."""
 
-    names: Keys  # of the columns that it makes
+    names: Keys  # of the traits that it makes
     weights: np.ndarray
+    columns: np.ndarray  # for each of those, a number for the column that it comes from
     measures: Keys  # the names of numbers and coordinates
     knots: np.ndarray  # a row for each: a number's quantiles, or a coordinate's mean and scale
 
     @classmethod
     def fit(cls, features: Features, known: np.ndarray) -> tuple["Encoder", sp.csr_array]:
         """An encoder for the traits of the rows marked `known`, and what it makes of all the rows."""
-        encoder = cls(Keys([]), np.empty(0), *_knots(features, known))
+        encoder = cls(Keys([]), np.empty(0), np.empty(0), *_knots(features, known))
         plain = encoder._expanded(features)
-        seen = plain.values if known.all() else plain.values[known]
-        holders = np.bincount(seen.indices, minlength=len(plain.names))
-        weights = (np.log((1 + known.sum()) / (1 + holders)) + 1) * (holders > (plain.forms == WORD))
-        if (columns := column_codes(plain.names, plain.forms)).any():
-            by_column = sp.csr_array((weights**2, columns, np.arange(len(columns) + 1)))
-            squares = seen.power(2) @ by_column
-            means = squares.sum(axis=0) / np.bincount(squares.indices, minlength=squares.shape[1]).clip(1)
-            weights /= np.sqrt(np.where(means > 0, means, 1))[columns]
-        kept = np.flatnonzero(weights)
-        encoder = replace(encoder, names=Keys(plain.names.take(kept)), weights=weights[kept].astype(np.float32))
-        return encoder, encoder._weighted(plain.values, np.where(weights > 0, (weights > 0).cumsum() - 1, -1))
+        holders = np.bincount(plain.values.indices[known.repeat(np.diff(plain.values.indptr))], None, len(plain.names))
+        kept = holders > (plain.forms == WORD)  # one key's word teaches nothing, but one listing may be all of a region
+        weights = np.log((1 + known.sum()) / (1 + holders[kept]), dtype=np.float32) + 1
+        names = plain.names.filter(as_arrow(kept))
+        encoder = replace(encoder, names=Keys(names), weights=weights, columns=column_codes(names, plain.forms[kept]))
+        return encoder, encoder._weighted(plain.values, np.where(kept, kept.cumsum() - 1, -1))
 
     def encode(self, features: Features) -> sp.csr_array:
         """A row for each key. Traits that the encoder has not met are passed over."""
         plain = self._expanded(features)
         return self._weighted(plain.values, self.names.find(plain.names))
 
-    def _weighted(self, values: sp.csr_array, columns: np.ndarray) -> sp.csr_array:
-        columns = columns.astype(np.int32)[values.indices]
-        data = values.data * np.append(self.weights, np.float32(0))[columns]
-        matrix = sp.csr_array((data, columns.clip(0), values.indptr.copy()), (values.shape[0], max(len(self.names), 1)))
+    def _weighted(self, values: sp.csr_array, places: np.ndarray) -> sp.csr_array:
+        """The traits of each column make a vector of the same length, and a row with every column has length 1."""
+        traits = places.astype(np.int32)[values.indices]
+        data = values.data * np.append(self.weights, np.float32(0))[traits]
+        matrix = sp.csr_array((data, traits.clip(0), values.indptr.copy()), (values.shape[0], max(len(self.names), 1)))
         matrix.eliminate_zeros()
-        matrix.data /= np.sqrt(matrix.power(2).sum(axis=1)).clip(1e-12).repeat(np.diff(matrix.indptr))
+        cells, count = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr)), self.columns.max(initial=0) + 1
+        if count > 1:
+            cells = np.unique(cells * count + self.columns[matrix.indices], return_inverse=True)[1]
+        matrix.data /= np.sqrt(count * np.bincount(cells, np.square(matrix.data, dtype=float))).astype(np.float32)[
+            cells
+        ]
         return matrix
 
     def _expanded(self, features: Features) -> Features:
@@ -65,7 +67,9 @@ class Encoder:
         counted = features.forms <= WORD
         counts = features.values if counted.all() else features.values[:, counted]
         counts = sp.csr_array((np.log2(1 + counts.data), counts.indices, counts.indptr), counts.shape)
-        plain = replace(features, values=counts, names=features.names.filter(as_arrow(counted)), forms=features.forms[counted])
+        plain = replace(
+            features, values=counts, names=features.names.filter(as_arrow(counted)), forms=features.forms[counted]
+        )
         if not counted.all():
             plain = _beside(plain, list(self._measured(features)))
         return _beside(plain, list(_within_regions(plain)))
@@ -151,4 +155,6 @@ def _beside(plain: Features, parts: list[Entries]) -> Features:
 
 
 def _joined(*parts: str | pa.Array) -> pa.Array:
-    return pc.binary_join_element_wise(*(text_array([part])[0] if isinstance(part, str) else part for part in (*parts, "")))
+    return pc.binary_join_element_wise(
+        *(text_array([part])[0] if isinstance(part, str) else part for part in (*parts, ""))
+    )

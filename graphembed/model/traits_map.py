@@ -15,7 +15,7 @@ from walks.support.keys import Keys
 RIDGE = 1.0
 STEPS, TOLERANCE = 12, 0.01
 DENSE = 0.1  # above this share of filled cells, BLAS on a dense copy is quicker and takes little more memory
-PARTS = ("map_names", "map_weights", "map_measures", "map_knots", "map_table", "map_offset")
+PARTS = ("map_names", "map_weights", "map_columns", "map_measures", "map_knots", "map_table", "map_offset")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,9 @@ class TraitMap:
     offset: np.ndarray
 
     @classmethod
-    def fit(cls, features: Features, targets: np.ndarray, trust: np.ndarray, ridge: float = RIDGE) -> tuple["TraitMap", np.ndarray]:
+    def fit(
+        cls, features: Features, targets: np.ndarray, trust: np.ndarray, ridge: float = RIDGE
+    ) -> tuple["TraitMap", np.ndarray]:
         """Ridge regression onto the targets' directions, and what it predicts for every row.
 
         `trust` weighs the rows, and is 0 for those that have no vector to learn from.
@@ -52,13 +54,15 @@ class TraitMap:
     def stored_in(cls, model: Any, kind: str | None) -> "TraitMap | None":
         if part_name(kind, PARTS[0]) not in model.parts:
             return None
-        names, weights, measures, knots, table, offset = (model.parts[part_name(kind, name)] for name in PARTS)
-        return cls(Encoder(Keys(names), weights, Keys(measures), knots), table, offset)
+        names, weights, columns, measures, knots, table, offset = (model.parts[part_name(kind, name)] for name in PARTS)
+        return cls(Encoder(Keys(names), weights, columns, Keys(measures), knots), table, offset)
 
     def as_parts(self, kind: str | None) -> dict[str, Any]:
         encoder = self.encoder
-        arrays = encoder.names.to_arrow(), encoder.weights, encoder.measures.to_arrow(), encoder.knots
-        return {part_name(kind, name): each for name, each in zip(PARTS, (*arrays, self.table, self.offset), strict=True)}
+        arrays = encoder.names.to_arrow(), encoder.weights, encoder.columns, encoder.measures.to_arrow(), encoder.knots
+        return {
+            part_name(kind, name): each for name, each in zip(PARTS, (*arrays, self.table, self.offset), strict=True)
+        }
 
     def predict(self, features: Features) -> np.ndarray:
         """A vector for each key, shorter where its traits say less, and zeros where the map knows none of them."""

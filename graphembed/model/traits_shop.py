@@ -78,7 +78,10 @@ def _give_head_start(model: Any) -> None:
     is_new = is_item & model.columns[ESTIMATED]
     if not is_new.any() or not hasattr(model, "scores"):
         return
-    users, new = _some(np.diff(model.columns["links"].indptr) * model.keys.is_kind("user") > 0, PROBED_USERS), _some(is_new, PROBED_ITEMS)
+    users, new = (
+        _some(np.diff(model.columns["links"].indptr) * model.keys.is_kind("user") > 0, PROBED_USERS),
+        _some(is_new, PROBED_ITEMS),
+    )
     queries, share = model.queries_of(users), np.clip(is_new.sum() / is_item.sum(), *NEW_SHARES)
     starts = {}
     for mode, column in HEAD_STARTS.items():

@@ -34,8 +34,8 @@ def letters_of(words: Keys) -> Features:
     return Features.of(words, parts, {}, "the words")
 
 
-def improve(model: Any) -> None:
-    """Blend each word's vector with what its spelling predicts, and keep the map for other words."""
+def improve(model: Any) -> int:
+    """Blend each word's vector with what its spelling predicts, and keep the map. Returns its number of n-grams."""
     known = learnt(model)
     trust = known * model.counts / (model.counts + HALF_TRUSTED)
     vectors = model.vectors - model.vectors[known].mean(axis=0)
@@ -43,6 +43,7 @@ def improve(model: Any) -> None:
     model.vectors[known] = blended(vectors[known], units(predicted[known]), 1 - trust[known] * (1 - LEAST_SHARE))
     set_estimates(model, np.flatnonzero(~known), predicted[~known], known)
     model.parts = dict(model.parts) | trait_map.as_parts(None)
+    return len(trait_map.table)
 
 
 def spelt(model: Any, words: list[str]) -> np.ndarray:

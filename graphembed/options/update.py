@@ -1,6 +1,6 @@
 """The options of an update. One that is None stays as it was when the model was trained."""
 
-from graphembed.options.items import ItemFiles
+from graphembed.options.features import ItemFiles, NodeFiles
 from graphembed.options.reading import GraphReading, InteractionReading, SessionReading, TextReading
 from graphembed.options.sessions import SessionFiles
 from graphembed.options.training import RecipeOptions
@@ -11,7 +11,15 @@ FIXED = ("dimensions", "loss", "temperature", "cbow", "noise_exponent", "directe
 
 
 class UpdateOptions(
-    ItemFiles, SessionFiles, GraphReading, InteractionReading, SessionReading, TextReading, RecipeOptions, unset=True
+    NodeFiles,
+    ItemFiles,
+    SessionFiles,
+    GraphReading,
+    InteractionReading,
+    SessionReading,
+    TextReading,
+    RecipeOptions,
+    unset=True,
 ):
     common = ("output", "freeze", "epochs", "seed")
     hidden = (*FIXED, "init")

@@ -148,7 +148,10 @@ def _of_long_table(table: Table, keys: Keys, rows: np.ndarray, ways: Mapping[str
 
     def column(name: str, places: np.ndarray) -> Column:
         return Column(
-            name.lower(), cells.take(places), rows[places], lambda at, fault: table.bad_cell(places[at], value_at, fault)
+            name.lower(),
+            cells.take(places),
+            rows[places],
+            lambda at, fault: table.bad_cell(places[at], value_at, fault),
         )
 
     places = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
@@ -163,7 +166,9 @@ def _of_matrix(keys: Keys, matrix: Any, ways: Mapping[str, str], source: str) ->
         way, entries = _block(matrix, text_array(names), ways)
         return Features.of(keys, [entries], {BLOCK: way}, source)
     rows = np.arange(len(keys))
-    columns = [Column(name, pa.array(each), rows, _complaint(name, keys)) for name, each in zip(names, matrix.T, strict=True)]
+    columns = [
+        Column(name, pa.array(each), rows, _complaint(name, keys)) for name, each in zip(names, matrix.T, strict=True)
+    ]
     return _of_columns(keys, columns, ways, source)
 
 
@@ -203,7 +208,12 @@ def _column(table: Table, at: int, name: str, rows: np.ndarray, code: bool) -> C
     cells = cells if hasattr(cells.type, "value_type") or pa.types.is_floating(cells.type) else table.text(at)
     european = table.layout is not None and table.layout.separator == ";"
     return Column(
-        name, cells.combine_chunks(), rows, lambda row, fault: table.bad_cell(row, at, fault), code=code, european=european
+        name,
+        cells.combine_chunks(),
+        rows,
+        lambda row, fault: table.bad_cell(row, at, fault),
+        code=code,
+        european=european,
     )
 
 

@@ -31,7 +31,14 @@ class Column:
     """Cell i describes the key of `rows[i]`. A `code` looks like a number, but near ones are not alike."""
 
     def __init__(
-        self, name: str, cells: pa.Array, rows: np.ndarray, complaint: Complaint, *, code: bool = False, european: bool = False
+        self,
+        name: str,
+        cells: pa.Array,
+        rows: np.ndarray,
+        complaint: Complaint,
+        *,
+        code: bool = False,
+        european: bool = False,
     ) -> None:
         self.name, self.code, self.european = name, code, european
         self.listed = isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
@@ -144,7 +151,9 @@ def categories(name: str, rows: np.ndarray, texts: pa.Array, form: int = CATEGOR
     """A trait for each distinct text. A word that a key has twice counts twice, and a category once."""
     encoded = texts.cast(pa.large_string()).dictionary_encode()
     names, codes = encoded.dictionary, as_numpy(encoded.indices)
-    counts = sp.csr_array((np.ones(len(rows), np.float32), (rows, codes)), (rows.max(initial=0) + 1, len(names))).tocoo()
+    counts = sp.csr_array(
+        (np.ones(len(rows), np.float32), (rows, codes)), (rows.max(initial=0) + 1, len(names))
+    ).tocoo()
     if name:
         names = pc.binary_join_element_wise(text_array([name])[0], names, text_array(["="])[0])
     return Entries(counts.row, counts.col, counts.data if form == WORD else np.ones_like(counts.data), names, form)

@@ -50,7 +50,9 @@ def as_matrix(data: Any) -> tuple[Keys, Any] | None:
     if data.ndim > 2 or not data.ndim:
         raise InputError(f"a matrix of features has a row for each key, so its shape cannot be {data.shape}")
     data = data.reshape(data.shape[0], -1).astype(np.float32)
-    return Keys(pa.array(np.arange(data.shape[0]))) if keys is None else keys, data.tocsr() if sp.issparse(data) else data
+    return Keys(pa.array(np.arange(data.shape[0]))) if keys is None else keys, data.tocsr() if sp.issparse(
+        data
+    ) else data
 
 
 def as_columns(traits_of: Mapping[Any, Any]) -> dict[str, pa.Array]:

@@ -39,7 +39,9 @@ class Features:
     holder: str = ""  # the name of the column of keys, which may be a kind's
 
     @classmethod
-    def of(cls, keys: Keys, parts: Sequence[Entries], ways: dict[str, str], source: str, holder: str = "") -> "Features":
+    def of(
+        cls, keys: Keys, parts: Sequence[Entries], ways: dict[str, str], source: str, holder: str = ""
+    ) -> "Features":
         blocks = [
             sp.csr_array(
                 (part.values.astype(np.float32), (part.rows.astype(np.int32), part.codes.astype(np.int32))),

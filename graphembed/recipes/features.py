@@ -10,6 +10,7 @@ from graphembed.model import traits_shop
 from graphembed.model.traits import part_name, stored_features, stored_ways
 from graphembed.model.traits_growth import Model, learnt, merged, read_traits, with_features
 from graphembed.model.traits_nodes import estimate_nodes, neighbours
+from graphembed.options.features import ItemFiles, NodeFiles
 from graphembed.readers.features_objects import sources_of
 from graphembed.readers.features_table import Features
 from graphembed.recipes.features_nodes import Components, join
@@ -104,29 +105,34 @@ def item_traits(run: Run[Any], keys: Keys) -> Traits:
 
 
 def read_node_files(run: Run[Any], source: Any, keys: Keys, old: Any = None) -> Given:
-    data = run.options.features
-    sources = [] if data is None or data is False or (isinstance(data, tuple) and not data) else sources_of(data, source)
+    data = run.options.keywords(NodeFiles).get("features")
+    sources = (
+        [] if data is None or data is False or (isinstance(data, tuple) and not data) else sources_of(data, source)
+    )
     return {None: [_read(run, each, "node", kind, keys, old) for kind, each in sources]}
 
 
 def read_shop_files(run: Run[Any], keys: Keys, old: Any = None) -> Given:
-    files = {kind: getattr(run.options, name) for kind, name in SHOP_FILES.items()}
+    files = {kind: run.options.keywords(ItemFiles).get(name) for kind, name in SHOP_FILES.items()}
     return {kind: [] if data is None else [_read(run, data, kind, None, keys, old)] for kind, data in files.items()}
+
+
+def side_reading(run: Run[Any], *names: str) -> dict[str, Any]:
+    """The options of the main input that also hold for a file beside it."""
+    return {name: run.reading[name] for name in ("encoding", *names) if name in run.reading}
 
 
 def _read(run: Run[Any], data: Any, holder: str, own_kind: str | None, keys: Keys, old: Any) -> Features:
     """An update's file may describe new keys alone, if the model has features to compare them with."""
     kind = None if holder == "node" else holder
     ways = {} if old is None else stored_ways(old, kind)
-    layout = {name: run.reading[name] for name in ("encoding",) if name in run.reading}
-    features = read_traits(data, holder, kind=own_kind, key=run.reading.get(holder), ways=ways, **layout)
+    features = read_traits(data, holder, kind=own_kind, key=run.reading.get(holder), ways=ways, **side_reading(run))
     lenient = old is not None and stored_features(old, kind) is not None
     matched = np.count_nonzero(features.rows_in(keys, kind, must_match=not lenient) >= 0)
     noun = "trait" if holder == "node" else "attribute"
-    run.console.say(
-        f"Read {counted(len(features.names), noun)} of {counted(len(features.keys), holder)} [{features.summary()}]; "
-        f"they match {matched:,} of the {counted(int(keys.is_kind(kind).sum()), holder)} in the {'data' if old is None else 'model'}"
-    )
+    read = f"{counted(len(features.names), noun)} of {counted(len(features.keys), holder)} [{features.summary()}]"
+    among = f"{counted(int(keys.is_kind(kind).sum()), holder)} in the {'data' if old is None else 'model'}"
+    run.console.say(f"Read {read}; they match {matched:,} of the {among}")
     return features
 
 

@@ -22,7 +22,7 @@ SURE = 3  # standard errors by which a correlation must differ from 0
 # The features count as much as the walks when their correlations add up to this, and a node has this many traits.
 EVEN_AGREEMENT, EVEN_TRAITS = 3.0, 2.8
 MOST_ODDS = 40.0
-# The walk of PageRank restarts with this times the features' correlation: those that say more by themselves spread less.
+# PageRank restarts with this times the features' correlation: those that say more by themselves spread less.
 RESTART, RESTARTS, SPREAD_STEPS = 0.5, (0.1, 0.9), 8
 NEIGHBOUR_DAMPING = 0.6  # a neighbour counts by its degree to minus this power
 # Weak directions, which hold the features' noise, are turned down until about this many strong ones stand out.

@@ -14,7 +14,15 @@ from graphembed.model.traits_listings import estimate_listings, with_listings
 from graphembed.model.traits_nodes import estimate_nodes, neighbours
 from graphembed.model.traits_shop import HEAD_STARTS
 from graphembed.readers.features_table import Features
-from graphembed.recipes.features import PLAIN, Given, NodeTraits, ShopTraits, read_node_files, read_shop_files
+from graphembed.recipes.features import (
+    PLAIN,
+    Given,
+    NodeTraits,
+    ShopTraits,
+    read_node_files,
+    read_shop_files,
+    side_reading,
+)
 from graphembed.recipes.held_out import only
 from graphembed.recipes.run import Run
 
@@ -30,19 +38,22 @@ class TraitsUpdate:
         elif self.recipe == "items":
             self.given = read_shop_files(run, old.keys, old)
         elif self.recipe == "sessions" and run.options.regions is not None:
-            layout = {name: run.reading[name] for name in ("encoding", "item") if name in run.reading}
-            old = with_listings(old, run.options.regions, region=run.options.region, **layout)
+            old = with_listings(old, run.options.regions, region=run.options.region, **side_reading(run, "item"))
         self.described, self.base = old, self._without_traits(old)
 
     def finish(self, new: Any, moved: np.ndarray, freeze: bool) -> tuple[Any, np.ndarray]:
         """The updated model with its features, and the rows that are as they were in the old one."""
         old, changed = self.old, np.zeros(len(self.old), bool)
-        new.parts = dict(new.parts) | {name: self.described.parts[name] for name in self.described.parts if _is_ours(name)}
+        new.parts = dict(new.parts) | {
+            name: self.described.parts[name] for name in self.described.parts if _is_ours(name)
+        }
         if self.recipe == "nodes" and ESTIMATED in old.columns:  # the edges of added nodes, which `base` lacks
             new.columns["links"] = new.columns["links"].maximum(grown(old.columns["links"], len(new)))
         if self.given:
             stored = {kind: stored_features(old, kind) for kind in self.given}
-            traits = (NodeTraits if self.recipe == "nodes" else ShopTraits)(self.run, new.keys, self.given, {kind: each and each.padded(new.keys) for kind, each in stored.items()})
+            traits = (NodeTraits if self.recipe == "nodes" else ShopTraits)(
+                self.run, new.keys, self.given, {kind: each and each.padded(new.keys) for kind, each in stored.items()}
+            )
             new = traits.finish(new, old.vectors)
             for kind, features in traits.features.items():
                 changed |= _changed(stored[kind], features)[: len(old)]
@@ -65,7 +76,9 @@ class TraitsUpdate:
         return model, np.zeros(len(model), bool)
 
     def _without_traits(self, model: Any) -> Any:
-        columns = {name: model.columns[name] for name in model.columns if name not in (ESTIMATED, *HEAD_STARTS.values())}
+        columns = {
+            name: model.columns[name] for name in model.columns if name not in (ESTIMATED, *HEAD_STARTS.values())
+        }
         trained, vectors = learnt(model), model.vectors
         if PLAIN in model.parts:
             vectors = grown(model.parts[PLAIN], len(model)).astype(np.float32)
@@ -95,4 +108,6 @@ def _changed(old: Features | None, new: Features) -> np.ndarray:
     if old is None:
         return new.described
     before = old.padded(new.keys).values
-    return np.diff((sp.csr_array((before.data, before.indices, before.indptr), new.values.shape) != new.values).indptr) > 0
+    return (
+        np.diff((sp.csr_array((before.data, before.indices, before.indptr), new.values.shape) != new.values).indptr) > 0
+    )

@@ -13,13 +13,16 @@ from graphembed.engine.start import Start
 from graphembed.engine.terms import ExplicitNegatives, GlobalContext, GroupNegatives, RowLists, Term
 from graphembed.engine.trained import Trained
 from graphembed.engine.training import fit_tables
-from graphembed.model.listings import Listings, grown, joined_keys, with_listings
+from graphembed.model.listings import Listings
+from graphembed.model.traits_growth import grown
+from graphembed.model.traits_listings import with_listings
 from graphembed.options.reading import SessionReading
 from graphembed.options.sessions import EPOCHS, NEGATIVES, TEMPERATURE, SessionOptions, TermWeights
 from graphembed.options.training import Settings
 from graphembed.readers.events import read_sessions
 from graphembed.readers.listings import ListingTable, read_listings
 from graphembed.readers.sessions import Sessions
+from graphembed.recipes.features import side_reading
 from graphembed.recipes.growth import Updated, count_shares, join_keys, paces_of
 from graphembed.recipes.held_out import adopt, fit_ranker, large_enough, verdict
 from graphembed.recipes.next_click import NEW_ITEMS, ask, split_latest
@@ -41,11 +44,11 @@ def embed_sessions(log: Any, options: SessionOptions) -> Listings:
     Bookings, regions and impressions are used where the data has them.
     """
     with Run(options, SessionReading, log) as run:
-        listings = _read_regions(options)
+        listings = _read_regions(run)
         sessions = _read(run, log)
-        run.check_keys(
-            sessions.keys if listings is None else joined_keys(sessions.keys, listings, must_overlap=True)[0]
-        )
+        if listings is not None:
+            listings.features.rows_in(sessions.keys)
+        run.check_keys(sessions.keys if listings is None else listings.features.joined(sessions.keys)[0])
         run.settings = _with_defaults(run, len(sessions.rows))
         trainer = _Trainer(run, None if listings is None else listings.regions_of(sessions.keys))
         trainer.announce(sessions)
@@ -56,10 +59,14 @@ def embed_sessions(log: Any, options: SessionOptions) -> Listings:
     return run.finish(model, recipe="sessions", **options.keywords(TermWeights))
 
 
-def _read_regions(options: SessionOptions) -> ListingTable | None:
-    if options.regions is None and options.region is not None:
-        raise InputError("region= names a column of the listings file; give that file with regions=")
-    return None if options.regions is None else read_listings(options.regions, item=options.item, region=options.region)
+def _read_regions(run: Run[SessionOptions]) -> ListingTable | None:
+    if run.options.regions is None:
+        if run.options.region is not None:
+            raise InputError("region= names a column of the listings file; give that file with regions=")
+        return None
+    listings = read_listings(run.options.regions, region=run.options.region, **side_reading(run, "item"))
+    run.console.say(f"Read {listings.summary()}")
+    return listings
 
 
 def _read(run: Run[SessionOptions], log: Any) -> Sessions:
@@ -145,26 +152,17 @@ def _check_again(old: Listings, sessions: Sessions) -> dict[str, Any] | None:
 
 
 def update_sessions(run: Run[SessionOptions], old: Listings, data: Any, freeze: bool) -> Updated:
-    listings, log = _read_regions(run.options), _read(run, data)
-    base = old if listings is None else with_listings(old, listings)
-    keys, rows = join_keys(run, base, log.keys, data)
+    log = _read(run, data)
+    keys, rows = join_keys(run, old, log.keys, data)
     log = log.renumbered(keys, rows)
-    columns = {name: grown(values, len(keys)) for name, values in base.columns.items()}
-
-    # A cold-start estimate has no trained tables behind it.
-    learnt = replace(base, trained=base.trained & ~base.columns.get("estimated", np.False_))
-    paces = paces_of(learnt, count_shares(base, np.bincount(log.rows, minlength=len(keys))), freeze)
+    columns = {name: grown(values, len(keys)) for name, values in old.columns.items()}
+    paces = paces_of(old, count_shares(old, np.bincount(log.rows, minlength=len(keys))), freeze)
     trainer = _Trainer(run, columns.get("region"))
     trainer.announce(log)
-    new = _counted(trainer.train(log, Start.of(learnt, paces)), log, old.parts)
+    new = _counted(trainer.train(log, Start.of(old, paces)), log, old.parts)
     if check := _check_again(old, log):
         _adopt(run, new, check)
     else:
         new.report["held_out"] = old.report.get("held_out")
-    moved = (paces > 0) & np.asarray(new.trained) & ~(freeze & grown(old.trained, len(keys)))
-    if "estimated" in columns:
-        columns["estimated"] &= ~moved
-        rows = np.flatnonzero(columns["estimated"])
-        new.vectors[rows], new.trained[rows] = base.vectors[rows], True  # type: ignore[index]
     new.columns = columns | new.columns
-    return new, moved
+    return new, paces > 0

@@ -31,9 +31,7 @@ def given_start(run: Run[Any], keys: Keys) -> Start | None:
     if not np.isfinite(lengths).all():
         raise InputError(f"init= has a vector for {keys.name(int(np.isfinite(lengths).argmin()))!r} that is not finite")
     if not (known := lengths > 0).any():
-        raise InputError(
-            f"no key of init=, such as {given.keys.name(0)!r}, is in the data, which has {keys.name(0)!r}"
-        )
+        raise InputError(f"no key of init=, such as {given.keys.name(0)!r}, is in the data, which has {keys.name(0)!r}")
     table *= LENGTH / lengths[known].mean()
     run.console.say(f"Starting {int(known.sum()):,} of {counted(len(keys), 'key')} from the given vectors")
     return Start(table, table, known, identity=[table])

@@ -14,6 +14,7 @@ from graphembed.options.sessions import SessionOptions
 from graphembed.options.training import RecipeOptions, Settings
 from graphembed.options.update import FIXED, UpdateOptions
 from graphembed.options.words import WordOptions
+from graphembed.recipes.features_update import TraitsUpdate
 from graphembed.recipes.growth import Updated
 from graphembed.recipes.items import update_items
 from graphembed.recipes.nodes import update_nodes
@@ -61,16 +62,18 @@ def update(model: Any, data: Any, options: UpdateOptions) -> Any:
         raise InputError("init= does not apply to an update, which starts from the model's own vectors")
     if stray := sorted(given.keys() - set(recipe.options.names())):
         raise InputError(f"{stray[0]}= does not apply to a model of {name}")
-    if data is None and (name != "items" or all(file is None for file in options.files())):
+    if data is None and all(file is None for file in options.files()):
         raise InputError("give the new data to learn from")
     run = Run(recipe.options.of(_remembered(old, recipe, given) | given), recipe.reading, data)
     run.protect([model])
     with run:
-        new, moved = recipe.update(run, old, data, bool(options.freeze))
-
-    kept = np.flatnonzero(old.trained & ~moved[: len(old)])
-    for table in ("vectors", "input_vectors", "context_vectors"):
-        getattr(new, table)[kept] = getattr(old, table)[kept]
+        traits = TraitsUpdate(run, old, data)
+        base, freeze = traits.base, bool(options.freeze)
+        new, moved = traits.unchanged() if data is None else recipe.update(run, base, data, freeze)
+        kept = np.flatnonzero(base.trained & ~moved[: len(base)])
+        for table in ("vectors", "input_vectors", "context_vectors") if data is not None else ():
+            getattr(new, table)[kept] = getattr(base, table)[kept]
+        new, kept = traits.finish(new, moved, freeze)
     run.console.say(
         f"{counted(len(new) - len(old), 'new key')}; {len(kept):,} of {len(old):,} old vectors are unchanged"
     )
