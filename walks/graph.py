@@ -15,6 +15,7 @@ MAX_NODES = 2_000_000_000
 MAX_EDGES = 10_000_000_000
 LIGHTEST, HEAVIEST = float(np.finfo(np.float32).tiny), float(np.finfo(np.float32).max)
 WEIGHT_HINT = "correct it, or pass weighted=False to ignore weights"
+NAMES_SHOWN = 8
 
 
 def check_size(nodes: int, edges: int) -> None:
@@ -153,11 +154,28 @@ class Graph:
             else "no repeats",
             self.self_loops and counted(self.self_loops, "self-loop"),
             self.zeros and f"{self.zeros:,} of weight 0 left out",
+            self.negative is not None and f"{self.negative.edge_count:,} more are negative and never walked",
+            (lone := self._lone_count()) and f"{counted(lone, 'node')} {'has' if lone == 1 else 'have'} no edges",
         ]
-        size = f"{counted(len(self), 'node')}, {counted(self.edge_count, 'edge')}"
+        size = f"{counted(len(self), 'node')}{self._kind_counts()}, {counted(self.edge_count, 'edge')}"
+        if self.relations:
+            size += f" of {counted(len(self.relations.names), 'relation')}"
         kind = f"{'weighted' if weighted else 'unweighted'}, {'directed' if self.directed else 'undirected'}"
         reading = f" [{self.reading}]" if self.reading else ""
         return f"{size} ({', '.join(note for note in notes if note)}), {kind}{reading}"
+
+    def _lone_count(self) -> int:
+        lone = self.degrees == 0
+        if self.directed and lone.any():
+            lone[self.indices] = False
+        return int(np.count_nonzero(lone))
+
+    def _kind_counts(self) -> str:
+        if self.keys.kinds is None:
+            return ""
+        names = self.keys.kind_names
+        counts = [f"{count:,} {name}" for name, count in zip(names, np.bincount(self.keys.kinds), strict=False)]
+        return f" ({', '.join(counts[:NAMES_SHOWN])}{', ...' * (len(counts) > NAMES_SHOWN)})"
 
 
 def _as_rows(rows: np.ndarray, count: int) -> np.ndarray:

@@ -2,178 +2,224 @@
 
 import re
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphembed.readers.graph_objects import TIMES_HINT, looks_like_times
+from graphembed.options.reading import GraphInput, PairReading, Remembered
+from graphembed.readers.edges import Edges, check_signs
+from graphembed.readers.kinds import grouped, kind_names, with_sides
+from graphembed.readers.log_columns import read_times
+from graphembed.tables import clues
+from graphembed.tables.amounts import coded, drop_incomplete_pairs, read_amounts
 from graphembed.tables.cells import flat
-from graphembed.tables.columns import Choice, Role, plain
+from graphembed.tables.columns import Role, name_words, plain
+from graphembed.tables.pairs import PairRoles, assign_pairs, check_first_row
 from graphembed.tables.table import Table, read_table
-from walks.graph import WEIGHT_HINT, Graph, check_weights
+from graphembed.tables.vocabulary import (
+    DIRECTION,
+    DISLIKES,
+    DISTANCE,
+    END_NAMES,
+    KIND_WORDS,
+    RELATION,
+    SIGN_WORDS,
+    SOURCE,
+    TARGET,
+    TIME,
+    VERDICT_NAMES,
+    WEIGHT,
+)
+from walks.graph import WEIGHT_HINT, check_weights
+from walks.support.buffers import as_arrow, codes_of
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
-# The usual names of the two ends, best first. They count in pairs: beside `node1, node2`, a `source` is a citation.
-END_NAMES = [
-    (
-        "source src from source_node from_node start_node source_name node_from origin",
-        "target dst to target_node to_node end_node target_name node_to destination dest tgt",
-    ),
-    ("node1 node_a vertex1 id1", "node2 node_b vertex2 id2"),
-    ("sender", "receiver recipient"),
-    ("follower", "followee followed"),
-    ("parent", "child"),
-    ("head", "tail"),
-    ("subject", "object"),
-    ("start", "end"),
-]
-SOURCE = Role("source", " ".join(names for names, _ in END_NAMES))
-TARGET = Role("target", " ".join(names for _, names in END_NAMES))
-WEIGHT = Role("weight", "weight weights edge_weight")
-DIRECTION = Role("direction", "type direction")
-USER_NAMES = {"user", "customer", "member"}
-ITEM_NAMES = {"item", "product", "movie", "artist", "book", "song", "track"}
 KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
 SNAP_DIRECTED = re.compile(r"#\s*directed\b(?!\s*[:=]\s*(false|no|0))", re.IGNORECASE)
-EDGE_NUMBER_NAMES = ("id", "edge", "no", "nr", "row")
+TWINS = ({"1", "2"}, {"a", "b"}, {"x", "y"})  # the only difference in names such as `gene_a` and `gene_b`
 
 
-def read_edge_list(
-    data: Any,
-    *,
-    directed: bool | None,
-    weighted: bool | None,
-    source: Choice,
-    target: Choice,
-    weight: Choice,
-    header: bool | None,
-    delimiter: str | None,
-) -> Graph:
-    ends, weight_role = (SOURCE.chosen(source), TARGET.chosen(target)), WEIGHT.chosen(weight)
-    table = read_table(data, roles=[*ends, weight_role], header=header, delimiter=delimiter)
+def read_edge_list(data: Any, options: GraphInput) -> Edges:
+    roles = PairRoles(
+        SOURCE.chosen(options.source),
+        TARGET.chosen(options.target),
+        (WEIGHT.chosen(options.weight), DISTANCE.chosen(options.distance)),
+        RELATION.chosen(options.relation),
+        TIME.chosen(None if isinstance(options.time, bool) else options.time),
+        one_set=True,
+    )
+    table = read_table(data, roles=roles.all(), workers=options.workers, **options.keywords(PairReading))
     comments = table.layout.comments if table.layout else []
-    if comments and comments[0].lower().startswith("%%matrixmarket"):
-        raise InputError(f"{table.name} is a Matrix Market file; give it the suffix .mtx")
-    konect = KONECT.match(comments[0]) if comments else None
+    konect = KONECT.match(comments[0]) if comments and not table.names else None
+    _assign(table, roles, konect, options)
+    drop_incomplete_pairs(table, "source", "target", *["weight", "distance"] * (options.weighted is not False))
+    lone = table.spread_lists(table.places["source"], table.places["target"], keep_lone=True)
 
-    for role in (*ends, weight_role):
-        if role.choice is not None:
-            table.find(role)
-    weight_at, one_way = table.find(weight_role), _gephi_directions(table)
-    source_at, target_at = _find_ends(table, source, target)
-    keys, (sources, targets) = table.keys(source_at, target_at, last_use=True)
-    weights = _weights(table, weight_at, weighted, konect)
-
-    if table.layout and header is None and table.names is None:
-        _check_first_row(table, keys, sources, targets)
-    elif table.layout and header is None and source is None and target is None:
-        _check_header(table, (source_at, target_at), keys)
-    if konect and konect[1] == "bip":
-        keys, sources, targets = _two_sides(keys, sources, targets)
-    elif table.names and source is None and target is None:
-        _check_one_kind(table, (source_at, target_at), keys, sources, targets)
-    if directed is None:
-        stated = (konect and konect[1] == "asym") or any(map(SNAP_DIRECTED.match, comments))
-        directed = bool(stated if one_way is None else one_way.any())
-    if directed and one_way is not None and one_way.any():
-        back = ~one_way & (sources != targets)
-        sources, targets = np.append(sources, targets[back]), np.append(targets, sources[back])
-        weights = None if weights is None else np.append(weights, weights[back])
-
-    reading = table.summary()
-    del table  # its text outweighs the graph
-    pa.default_memory_pool().release_unused()
-    return replace(Graph.from_edges(keys, sources, targets, weights, directed=directed), reading=reading)
+    at, one_way = table.places, _directions(table)
+    if one_way is None and ((konect and konect[1] == "asym") or any(map(SNAP_DIRECTED.match, comments))):
+        one_way = True
+    keys, ends = table.keys(at["source"], at["target"], last_use=True)
+    check_first_row(table, [keys, keys], ends, options.header)
+    _check_header(table, keys, options)
+    edges = Edges(keys, ends[0], ends[1], _weights(table, options, konect), one_way, times=_times(table, options))
+    if "relation" in at:
+        edges = _with_relations(edges, *coded(table, at["relation"]))
+    edges = _with_kinds(edges, table, konect, options.kinds)
+    edges = replace(edges, reading=table.summary(), decided=table.decided(*GraphInput.names()))
+    edges.decided.pop("time", None)
+    return edges if lone is None else edges.select(~lone)
 
 
-def _find_ends(table: Table, source: Choice, target: Choice) -> list[int]:
-    names = [plain(name) for name in table.names or []]
-    pairs = [(Role("source", first, source), Role("target", second, target)) for first, second in END_NAMES]
-    if len(table.unused) > 3 and not any("_id" in name.lower() for name in table.names or [] if plain(name) == "start"):
-        pairs.pop()  # `start` and `end` are then times, unless spelled as Neo4j's ids
-    ends = max(pairs, key=lambda pair: sum(not set(role.names).isdisjoint(names) for role in pair))
-    if names and len(table.unused) > 2 and names[0] in EDGE_NUMBER_NAMES:  # so order cannot decide
-        return table.require(*ends, spare=0)
-    return table.require(*ends)
-
-
-def _gephi_directions(table: Table) -> np.ndarray | None:
-    """Whether each edge is directed, if a column says so. `Type` may just as well hold kinds of relation."""
-    for at in table.unused:
-        if table.names and plain(table.names[at]) in DIRECTION.names:
-            words = pc.utf8_lower(table.text(at))
-            if {""} != set(pc.unique(words).to_pylist()) <= {"directed", "undirected", "mutual", ""}:
+def _assign(table: Table, roles: PairRoles, konect: re.Match[str] | None, options: GraphInput) -> None:
+    table.find_all(*(role for role in roles.all() if role.is_demanded))
+    for at in table.unused if table.names else ():
+        if plain(table.names[at]) in DIRECTION.names:  # type: ignore[index]
+            if set() < {word.lower() for word in clues.filled_values(table, at)} <= {"directed", "undirected", "mutual"}:
                 table.take(DIRECTION, at)
-                return flat(pc.starts_with(words, "directed"))
-    return None
+    if konect:  # its third column is the weight, and its fourth the time
+        weight, time = (role if role.choice else role.chosen(Remembered(at)) for role, at in ((WEIGHT, 3), (roles.time, 4)))
+        table.find_all(weight, time)
+    elif options.time and not table.names and len(table.unused) == 3 and clues.holds_times(table, table.unused[2]):
+        table.take(TIME, table.unused[2])
+    first, second = _end_roles(table, roles)
+    assign_pairs(table, roles._replace(first=first, second=second), options.weighted)
+    if konect and konect[2] == "unweighted" and options.weight is None and not options.weighted:
+        table.roles.pop(table.places.get("weight", -1), None)
 
 
-def _weights(table: Table, at: int | None, weighted: bool | None, konect: re.Match[str] | None) -> np.ndarray | None:
-    unused = table.unused
-    if weighted is False or (konect and konect[2] == "unweighted" and at is None and not weighted):
-        table.roles.pop(-1 if at is None else at, None)
+def _end_roles(table: Table, roles: PairRoles) -> tuple[Role, Role]:
+    """With the pair of usual names that the header fits best, or else with its one pair of twin names."""
+    header = table.names or []
+    names, pairs = {plain(name) for name in header}, list(END_NAMES)
+    if len(table.unused) > 3 and not any(re.match(r"[:_]start|start_id", name.lower()) for name in header):
+        pairs.pop()  # `start` and `end` are then times, unless spelled as Neo4j does
+    twins = [
+        (plain(one), plain(other))
+        for one, other in combinations(header[:100], 2)
+        if {*name_words(one)} ^ {*name_words(other)} in TWINS and len(name_words(one)) > 1
+    ]
+    pairs += twins * (len(twins) == 1)
+    best = max(pairs, key=lambda pair: sum(not names.isdisjoint(Role("", usual).names) for usual in pair))
+    return replace(roles.first, usual=best[0]), replace(roles.second, usual=best[1])
+
+
+def _directions(table: Table) -> np.ndarray | bool | None:
+    """Whether each edge is directed, if Gephi's column says so of any."""
+    if DIRECTION.name not in table.places:
         return None
-    guessed = at is None
-    if at is None:
-        if not weighted and (table.names or not unused):
-            return None
-        if not unused:
-            raise InputError(f"{table.name}: weighted=True was given, but there is no column of weights")
-        if len(unused) > 1 and not konect:
-            raise InputError(f"{table.name}: choose a column with weight=, or pass weighted=False; {table.listing()}")
-        at = table.take(WEIGHT, unused[0])
-    weights = table.numbers(at, hint=WEIGHT_HINT)
-    if guessed and not weighted and not konect and looks_like_times(weights):
-        raise InputError(
-            f"{table.name}: {table.label(at)} seems to hold times; {TIMES_HINT.format(f'weight={at + 1}')}"
-        )
-    check_weights(weights, lambda row, complaint: table.bad_cell(row, at, complaint))
+    one_way = flat(pc.starts_with(table.text(table.places[DIRECTION.name]), "directed", ignore_case=True))
+    return one_way if one_way.any() else None
+
+
+def _weights(table: Table, options: GraphInput, konect: re.Match[str] | None) -> np.ndarray | None:
+    at = table.places
+    if options.weighted is False:
+        weights = _signs(table)
+    elif "distance" in at:
+        weights = _closeness(table, at["distance"])
+    elif "weight" in at:
+        weights = read_amounts(table, at["weight"], WEIGHT_HINT + _relation_hint(table))
+        name = table.names[at["weight"]] if table.names else konect[2].removeprefix("multi") if konect else ""
+        signed = options.signed
+        if signed is None and {*name_words(name), plain(name)} & {*SIGN_WORDS, *VERDICT_NAMES, "signed"}:
+            signed = True
+        signed = signed if table.is_numeric(at["weight"]) else True
+        check_signs(weights, signed, lambda row, complaint: table.bad_cell(row, at["weight"], complaint))
+    else:
+        weights = None
+    if "verdict" in at:
+        weights = read_amounts(table, at["verdict"], "correct it") * (1 if weights is None else np.abs(weights))
     return weights
 
 
-def _check_first_row(table: Table, keys: Keys, sources: np.ndarray, targets: np.ndarray) -> None:
-    """Header names that we do not know would be the one edge that touches no other."""
-    first = [keys[int(sources[0])], keys[int(targets[0])]]
-    if len(table) == 1 or any(key.isdigit() for key in first) or 2 in table.roles:
-        return
-    if np.count_nonzero(sources == sources[0]) > 1:
-        return
-    once = np.bincount(sources, minlength=len(keys)) + np.bincount(targets, minlength=len(keys)) == 1
-    apart = once[sources] & once[targets]
-    if apart[0] and apart.sum() <= 1 + len(apart) // 100:
-        doubt = f"{first[0]!r} and {first[1]!r} occur nowhere else and may be column names"
-        raise table.error(0, f"{doubt}; pass header=True or header=False")
+def _relation_hint(table: Table) -> str:
+    words = not table.names and not table.is_numeric(table.places["weight"])
+    return "; if a column holds relations, name it with relation=" * words
 
 
-def _check_header(table: Table, places: tuple[int, int], keys: Keys) -> None:
+def _signs(table: Table) -> np.ndarray | None:
+    """Weights that are ignored still tell trust from distrust, if they can be read."""
+    at = table.places.get("weight")
+    table.roles = {place: role for place, role in table.roles.items() if role not in ("weight", "distance")}
+    try:
+        weights = None if at is None else read_amounts(table, at, "", missing=1)
+    except InputError:
+        return None
+    if at is None or weights is None or not weights.min() < 0:
+        return None
+    table.roles[at] = "sign"
+    return weights
+
+
+def _closeness(table: Table, at: int) -> np.ndarray:
+    """The inverse of each distance. A distance of 0 counts as the shortest other one."""
+    distances = table.numbers(at, hint=WEIGHT_HINT)
+    check_weights(distances, lambda row, complaint: table.bad_cell(row, at, complaint))
+    table.notes.append("an edge weighs 1 / distance")
+    return 1 / np.maximum(distances, distances[distances > 0].min() if distances.any() else 1)
+
+
+def _times(table: Table, options: GraphInput) -> np.ndarray | None:
+    if not options.time:
+        return None
+    if "time" not in table.places:
+        raise InputError(f"{table.name} has no column of times; name it with time=; {table.listing()}")
+    return read_times(table, table.places["time"], options.time_format)
+
+
+def _with_relations(edges: Edges, names: list[str], codes: np.ndarray) -> Edges:
+    """A relation such as `distrusts` makes an edge negative."""
+    edges = replace(edges, relation_names=tuple(names), relations=codes)
+    against = np.array([plain(name) in DISLIKES for name in names])
+    if not against.any():
+        return edges
+    weights = np.ones(len(codes)) if edges.weights is None else edges.weights
+    return replace(edges, weights=np.where(against[codes], -np.abs(weights), weights))
+
+
+def _check_header(table: Table, keys: Keys, options: GraphInput) -> None:
     """In a graph of words, the first edge can pass for a header."""
-    names = [name for at, name in enumerate(table.names or []) if at in places]
-    usual = all(plain(name) in SOURCE.names + TARGET.names for name in names)
-    if not usual and len(table.columns) == 2 and (keyed := [name for name in names if name in keys]):
+    told = options.header is not None or options.source is not None or options.target is not None
+    if told or not table.layout or not table.names or len(table.columns) != 2:
+        return
+    usual = all(plain(name) in SOURCE.names + TARGET.names for name in table.names)
+    if not usual and (keyed := [name for name in table.names if name in keys]):
         doubt = f"{keyed[0]!r} in the first row is also a key, so that row may be an edge"
         raise InputError(f"{table.name}: {doubt}; pass header=True or header=False")
 
 
-def _check_one_kind(
-    table: Table, places: tuple[int, int], keys: Keys, sources: np.ndarray, targets: np.ndarray
-) -> None:
-    """User 1 and item 1 are two things, which one set of nodes would merge."""
-    names = {plain(name) for at, name in enumerate(table.names or []) if at in places}
-    if names & USER_NAMES and names & ITEM_NAMES:
-        shared = (np.bincount(sources, minlength=len(keys)) > 0)[targets]
-        if shared[row := int(shared.argmax())]:
-            raise table.error(
-                row,
-                f"{keys[int(targets[row])]!r} is in both {' and '.join(map(table.label, places))}; `graphembed items` "
-                "keeps users and items apart, or pass source= and target= if they are one node",
-            )
+def _with_kinds(edges: Edges, table: Table, konect: re.Match[str] | None, kinds: Any) -> Edges:
+    """Kinds that the table itself gives, or else what its header calls the two ends."""
+    if konect and konect[1] == "bip" and not kind_names(kinds) and kinds is not False:  # each side counts from 1
+        edges = with_sides(edges, ("left", "right"))
+        return edges if kinds else replace(edges, keys=Keys(edges.keys.names()))
+    if not table.names:
+        return edges
+    sides = table.names[table.places["source"]], table.names[table.places["target"]]
+    places = [_kind_column(table, side) for side in sides]
+    if places[0] is None or places[1] is None or kinds is False or (kind_names(kinds) and not isinstance(kinds, Remembered)):
+        return replace(edges, sides=sides)
+    cells = pa.chunked_array(table.text(places[0]).chunks + table.text(places[1]).chunks).combine_chunks()
+    names = pc.unique(cells).to_pylist()
+    pairs = np.append(edges.sources, edges.targets).astype(np.int64) * len(names) + codes_of(cells)
+    distinct, rows = np.unique(pairs, return_inverse=True)
+    if kinds is None:
+        if len(distinct) > len(edges.keys):
+            key = edges.keys[int(distinct[np.argmin(np.diff(distinct // len(names)))] // len(names))]
+            ways = "pass kinds=True to keep them apart, or kinds=False if they are one node"
+            raise InputError(f"{table.name}: {table.label(places[0])} and its twin give {key!r} two kinds; {ways}")
+        return edges
+    table.roles |= {places[0]: "kind", places[1]: "kind"}
+    keys = Keys(edges.keys.values.take(as_arrow(distinct // len(names))), distinct % len(names), kind_names(names))
+    sources, targets = np.split(rows.astype(np.int32), 2)
+    return grouped(replace(edges, keys=keys, sources=sources, targets=targets))
 
 
-def _two_sides(keys: Keys, sources: np.ndarray, targets: np.ndarray) -> tuple[Keys, np.ndarray, np.ndarray]:
-    """KONECT numbers each side of a bipartite graph from 1."""
-    (left, sources), (right, targets) = (np.unique(side, return_inverse=True) for side in (sources, targets))
-    names = [f"{side}:{key}" for side, rows in (("left", left), ("right", right)) for key in keys.take(rows)]
-    return Keys(names), sources, targets + len(left)
+def _kind_column(table: Table, end: str) -> int | None:
+    """`source_type` for the end `source`, or `x_type` for `x_id`."""
+    wanted = [[*name_words(end), word] for word in KIND_WORDS]
+    return next((at for at in table.unused if table.names and name_words(table.names[at]) in wanted), None)

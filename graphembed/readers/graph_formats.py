@@ -1,7 +1,6 @@
-"""Graph files that are not tables: matrices, adjacency lists, GraphML, GML and GEXF."""
+"""Graph files that are not tables: matrices, adjacency lists, GraphML, GML, GEXF and Pajek."""
 
 import io
-import re
 import subprocess
 import sys
 import warnings
@@ -15,14 +14,20 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from graphembed.readers.graph_objects import as_graph, from_matrix, from_networkx
+from graphembed.options.reading import GraphInput
+from graphembed.readers.edge_lists import read_edge_list
+from graphembed.readers.edges import Edges
+from graphembed.readers.graph_libraries import from_networkx
+from graphembed.readers.graph_markup import parse_gml, parse_xml
+from graphembed.readers.graph_objects import from_matrix
+from graphembed.readers.pajek import parse_pajek
+from graphembed.tables.delimited import OTHER_FORMATS
 from graphembed.tables.limits import MAX_ADJACENCY_LINE_LENGTH, MAX_KEY_LENGTH, MAX_UNLISTED_NODES
 from graphembed.tables.streams import Source, format_suffix, input_name, line_blocks, open_input
-from walks.graph import Graph, check_size
-from walks.support.buffers import as_arrow, text_array
+from walks.graph import check_size
+from walks.support.buffers import as_arrow
 from walks.support.errors import InputError
 from walks.support.keys import Keys
-from walks.support.numbering import number_keys
 
 
 @contextmanager
@@ -92,14 +97,14 @@ def _checked(matrix: Any) -> Any:
     return matrix
 
 
-def read_matrix(path: Source, directed: bool | None, weighted: bool | None, weight: Any) -> Graph:
+def read_matrix(path: Source, options: GraphInput) -> Edges:
     """Keys are the row numbers as text: from 1 in Matrix Market, as in the file, and from 0 otherwise."""
     readers = {".mtx": _matrix_market, ".npz": _npz, ".mat": lambda path: (read_matlab(path, "network"), 0)}
     matrix, names = readers[format_suffix(path)](path)
     with _parsing(path, "matrix"):
-        nodes, entries = _checked(matrix).shape[0], matrix.size
+        nodes, entries = max(_checked(matrix).shape), matrix.size
     with _naming(path):
-        if weight is not None:
+        if options.demands("weight"):
             raise InputError("a matrix has no column or attribute for weight=")
         check_size(nodes, entries)
         if nodes > 2 * entries + MAX_UNLISTED_NODES:
@@ -109,7 +114,7 @@ def read_matrix(path: Source, directed: bool | None, weighted: bool | None, weig
             keys = Keys(as_arrow(np.arange(names, names + nodes)).cast(pa.string()))
         elif len(keys := _text_keys(names.tolist())) != nodes:
             raise InputError(f"it has {len(keys):,} IDs for {nodes:,} rows")
-        return from_matrix(matrix, keys, directed=directed, weighted=weighted)
+        return from_matrix(matrix, options, keys)
 
 
 def _text_keys(nodes: list[Any]) -> Keys:
@@ -121,41 +126,35 @@ def _text_keys(nodes: list[Any]) -> Keys:
     return Keys(names)
 
 
-def read_adjacency_list(path: Source, directed: bool | None, weighted: bool | None, weight: Any) -> Graph:
+def read_adjacency_list(path: Source, options: GraphInput) -> Edges:
     """Each line holds a node and then its neighbours."""
-    rows = []
-    for _, block in line_blocks(path, MAX_ADJACENCY_LINE_LENGTH):
-        text = re.sub(r"(?m)(?<!\S)#+([ \t].*)?$", "", block.decode())
-        rows += [cells for line in text.split("\n") if (cells := line.split())]
-    # A line such as `#script.py` is a comment, unless the file shows that keys begin so.
-    if not any(cell[0] == "#" for cells in rows for cell in cells[1:]):
-        rows = [cells for cells in rows if cells[0][0] != "#"]
+    return read_edge_list(path, replace(options, lists=True, delimiter="space", header=bool(options.header)))
+
+
+def _read_text(path: Source, options: GraphInput) -> bytes:
+    return b"".join(block for _, block in line_blocks(path, MAX_ADJACENCY_LINE_LENGTH, options.encoding))
+
+
+def read_pajek(path: Source, options: GraphInput) -> Edges:
+    """Some plain edge lists have its suffix too."""
+    text = _read_text(path, options)
+    if not OTHER_FORMATS[".net"][1].match(text):
+        return read_edge_list(path, options)
     with _naming(path):
-        cells = [row[0] for row in rows] + [cell for row in rows for cell in row[1:]]
-        names, (numbers,) = number_keys([pa.chunked_array([text_array(cells)])])
-        sources = np.repeat(numbers[: len(rows)], np.array([len(row) - 1 for row in rows], np.int64))
-        graph = Graph.from_edges(_text_keys(names.to_pylist()), sources, numbers[len(rows) :], directed=bool(directed))
-        return as_graph(graph, weighted=weighted, weight=weight)
+        if options.demands("weight"):
+            raise InputError("a Pajek file has no column or attribute for weight=")
+        edges = parse_pajek(text.decode().split("\n"))
+        return replace(edges, keys=_text_keys(list(edges.keys)))
 
 
-def _gml(path: Source) -> Any:
-    import networkx
-
-    text = b"".join(block for _, block in line_blocks(path, MAX_ADJACENCY_LINE_LENGTH)).decode()
-    # NetworkX refuses a repeated edge unless the file declares a multigraph.
-    text = re.sub(r"(?m)^\s*multigraph\s+[01]\b", "", text)
-    return networkx.parse_gml(re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None)
-
-
-def read_markup(path: Source, directed: bool | None, weighted: bool | None, weight: Any) -> Graph:
+def read_markup(path: Source, options: GraphInput) -> Edges:
     """Keys are the nodes' ids. Where a format or igraph only numbers them, their distinct labels or names are."""
-    import networkx
-
     suffix = format_suffix(path)
+    content = _read_text(path, options) if suffix == ".gml" else _read_bytes(path).getvalue()
     with _parsing(path, {".gml": "GML", ".graphml": "GraphML", ".gexf": "GEXF"}[suffix]), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about ports and attributes without a type
-        read = networkx.read_graphml if suffix == ".graphml" else networkx.read_gexf
-        graph = _gml(path) if suffix == ".gml" else read(_read_bytes(path))
+        with _naming(path):
+            graph = parse_gml(content.decode()) if suffix == ".gml" else parse_xml(content, suffix == ".gexf")
     numbered = suffix == ".gml" or all(node == f"n{row}" for row, node in enumerate(graph))
     names, origin = list(graph), "id"
     for attribute in ("name", "label") if numbered else ():
@@ -163,12 +162,13 @@ def read_markup(path: Source, directed: bool | None, weighted: bool | None, weig
         if None not in labels and "" not in labels and len(set(map(str, labels))) == len(labels):
             names, origin = labels, attribute
     with _naming(path):
-        built = from_networkx(graph, _text_keys(names), directed=directed, weighted=weighted, weight=weight)
-    return replace(built, reading=", ".join(filter(None, [f"key {origin!r}", built.reading])))
+        edges = from_networkx(graph, options, _text_keys(names))
+    return replace(edges, reading="; ".join(filter(None, [f"key {origin!r}", edges.reading])))
 
 
 READERS = {
     **dict.fromkeys((".mtx", ".npz", ".mat"), read_matrix),
     **dict.fromkeys((".graphml", ".gml", ".gexf"), read_markup),
+    **dict.fromkeys((".net", ".paj"), read_pajek),
     ".adjlist": read_adjacency_list,
 }

@@ -1,66 +1,141 @@
-"""A Graph from any file or object that holds one."""
+"""A Graph from any files or objects that hold one."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from graphembed.readers.edge_lists import SOURCE, read_edge_list
+import pyarrow as pa
+import scipy.sparse as sp
+
+from graphembed.options.reading import GraphInput, Remembered
+from graphembed.readers.edge_lists import read_edge_list
+from graphembed.readers.edges import Edges, check_signs, to_graph
 from graphembed.readers.graph_formats import READERS
-from graphembed.readers.graph_objects import as_graph, from_matrix
-from graphembed.tables.columns import Choice, plain
+from graphembed.readers.graph_libraries import is_geometric
+from graphembed.readers.graph_objects import from_matrix, from_object
+from graphembed.readers.kinds import apart_by_kind, joined, kind_names, with_sides
+from graphembed.tables.columns import plain
 from graphembed.tables.frames import is_frame
 from graphembed.tables.streams import format_suffix, input_name, is_path
+from graphembed.tables.vocabulary import SOURCE
 from walks.graph import Graph
 from walks.support.errors import InputError
 from walks.support.keys import Keys
+from walks.support.options import takes
 
 
-def read_graph(
-    data: Any,
-    *,
-    directed: bool | None = None,
-    weighted: bool | None = None,
-    source: Choice = None,
-    target: Choice = None,
-    weight: Choice = None,
-    header: bool | None = None,
-    delimiter: str | None = None,
-) -> Graph:
+class Part(NamedTuple):
+    """One of the sources that make a graph."""
+
+    data: Any
+    relation: str = ""
+    kinds: list[str] | None = None
+
+    @property
+    def name(self) -> str:
+        if is_path(self.data):
+            return input_name(self.data)
+        return f"the table {self.relation!r}" if self.relation else f"the {type(self.data).__name__}"
+
+
+@takes(GraphInput)
+def read_graph(data: Any, options: GraphInput) -> Graph:
     """Read a path, "-", a data frame, a graph of another library, a sparse matrix, an array of edges, or pairs.
 
-    `source`, `target` and `weight` choose columns by name or by number from 1; `weight` also names an edge attribute.
-    The source decides whatever is left None, and `Graph.summary()` tells what was decided.
+    A list of paths or frames makes one graph. So does a mapping to them from a relation's name, from two kinds of
+    node, or from (kind, relation, kind). The source decides whatever is left None, and `Graph.summary()` tells how.
     """
-    for name, value in (("directed", directed), ("weighted", weighted), ("header", header)):
-        if value not in (None, True, False):
-            raise InputError(f"{name} must be True, False or None, not {value!r}")
-    if weighted is False and weight is not None:
-        raise InputError("weight= chooses weights and weighted=False ignores them; pass one of the two")
-    name = input_name(data) if is_path(data) else f"the {type(data).__name__}"
-    reader = READERS.get(format_suffix(data)) if is_path(data) else None
-    if source is None and target is None and _is_adjacency_frame(data):
-        graph = from_matrix(data.to_numpy(), Keys(list(data.index)), directed=directed, weighted=weighted)
-    elif reader is None and _is_table(data, source):
-        graph = read_edge_list(
-            data,
-            directed=directed,
-            weighted=weighted,
-            source=source,
-            target=target,
-            weight=weight,
-            header=header,
-            delimiter=delimiter,
-        )
-    elif source is not None or target is not None:
-        raise InputError(f"source= and target= choose columns of a table, which {name} is not")
-    elif reader:
-        graph = reader(data, directed, weighted, weight)
+    parts = _parts(data)
+    if isinstance(data, Graph) and options.directed in (None, data.directed) and not kind_names(options.kinds):
+        graph = _as_it_is(data, options)
     else:
-        graph = as_graph(data, directed=directed, weighted=weighted, weight=weight)
-    if not len(graph.indices):
-        raise InputError(
-            f"{name} has no edges" + " of weight above 0; pass weighted=False to keep them" * (graph.zeros > 0)
-        )
+        graph = to_graph(_joined(parts, options), options.directed, options.weighted)
+        graph = _with_counts_of(data, graph) if isinstance(data, Graph) else graph
+    if not len(graph.indices) and (graph.negative is None or options.column_roles is None):
+        lack = " that are not negative" if graph.negative else " of weight above 0; pass weighted=False to keep them"
+        name = " and ".join(part.name for part in parts)
+        raise InputError(f"{name} has no edges" + lack * bool(graph.zeros or graph.negative))
     return graph
+
+
+def _parts(data: Any) -> list[Part]:
+    def is_source(value: Any) -> bool:
+        return is_frame(value) or isinstance(value, Path) or (isinstance(value, str) and Path(value[:255]).exists())
+
+    if isinstance(data, list | tuple) and data and (any(map(is_source, data[:2])) or is_path(data[0]) and "." in str(data[0])):
+        names = [Path(each).name.partition(".")[0] if is_path(each) else f"table{at}" for at, each in enumerate(data, 1)]
+        return [Part(each, name) for each, name in zip(data, names, strict=True)] if len(data) > 1 else [Part(data[0])]
+    if not isinstance(data, Mapping) or sp.issparse(data) or is_geometric(data) or not data:
+        return [Part(data)]
+    if all(isinstance(key, tuple) and len(key) in (2, 3) and all(isinstance(each, str) for each in key) for key in data):
+        return [
+            Part(value, key[1] if len(key) == 3 else "_".join(key), kind_names([key[0], key[-1]]))
+            for key, value in data.items()
+        ]
+    tables = all(is_source(value) and getattr(value, "ndim", 2) == 2 and not _is_column(value) for value in data.values())
+    return [Part(value, str(key)) for key, value in data.items()] if tables else [Part(data)]
+
+
+def _is_column(value: Any) -> bool:
+    return is_frame(value) and not hasattr(value, "columns") and not hasattr(value, "schema")
+
+
+def _joined(parts: list[Part], options: GraphInput) -> Edges:
+    read = []
+    for part in parts:
+        edges = _read(part, options if part.kinds is None else replace(options, kinds=part.kinds))
+        read.append(with_sides(edges, (part.kinds[0], part.kinds[1])) if part.kinds and edges.keys.kinds is None else edges)
+    pa.default_memory_pool().release_unused()  # a table's text outweighs the graph
+    if options.weighted and all(edges.weights is None for edges in read):
+        raise InputError("weighted=True was given, but the graph has no weights")
+    if options.time and any(edges.times is None for edges in read):
+        raise InputError(f"only a table of edges holds times, which {parts[0].name} is not")
+    read = apart_by_kind(read, [part.name for part in parts], options.kinds)
+    edges = joined(read, [part.relation for part in parts], options.directed) if parts[0].relation else read[0]
+    if edges.keys.kinds is None:
+        return edges
+    two_sides = len(parts) == 1 and len(edges.keys.kind_names) == 2 and edges.sides is not None
+    kinds = Remembered(",".join(edges.keys.kind_names)) if two_sides else True
+    return replace(edges, decided=edges.decided | {"kinds": kinds})
+
+
+def _read(part: Part, options: GraphInput) -> Edges:
+    data = part.data
+    reader = READERS.get(format_suffix(data)) if is_path(data) else None
+    if not options.demands("source", "target") and _is_adjacency_frame(data):
+        edges = from_matrix(data.to_numpy(), options, Keys(list(data.index)))
+    elif reader is None and _is_table(data, options):
+        return read_edge_list(data, options)
+    elif reader is None:
+        edges = from_object(data, options)
+    elif (edges := reader(data, options)).decided:  # it has turned out to be a table
+        return edges
+    if options.demands("source", "target", "distance"):
+        raise InputError(f"source=, target= and distance= choose columns of a table, which {part.name} is not")
+    if edges.weights is not None and options.weighted is not False and not isinstance(data, Graph):
+        try:
+            check_signs(edges.weights, options.signed, edges.blame)
+        except InputError as error:
+            raise InputError(f"{part.name}: {error}" if is_path(data) else str(error)) from None
+    return edges
+
+
+def _as_it_is(graph: Graph, options: GraphInput) -> Graph:
+    if options.demands("source", "target", "weight", "distance", "relation"):
+        raise InputError("a Graph has been read already, so it has no columns to choose")
+    if options.weighted and graph.weights is None:
+        raise InputError("weighted=True was given, but the graph has no weights")
+    if options.time and graph.times is None:
+        raise InputError("the graph was read without its times; read it with time=True")
+    return replace(graph, weights=None) if options.weighted is False and graph.weights is not None else graph
+
+
+def _with_counts_of(old: Graph, graph: Graph) -> Graph:
+    """A graph whose direction was changed keeps what its source said."""
+    relations = old.relations if graph.keys is old.keys else None
+    graph = replace(graph, repeats=graph.repeats + old.repeats, zeros=old.zeros, relations=relations)
+    return replace(graph, weights=None) if old.weights is None else graph
 
 
 def _is_adjacency_frame(data: Any) -> bool:
@@ -70,17 +145,21 @@ def _is_adjacency_frame(data: Any) -> bool:
     return len(data) > 3 or list(data.index) != list(range(len(data)))
 
 
-def _is_table(data: Any, source: Choice) -> bool:
+def _is_table(data: Any, options: GraphInput) -> bool:
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         return True
-    if isinstance(data, Mapping):  # of columns, rather than of each node's neighbours
+    if isinstance(data, list) and data and isinstance(data[0], tuple | list):  # triples with a relation, or lists
+        words = len(data[0]) == 3 and isinstance(data[0][1], str) and not isinstance(data[0][2], float | dict)
+        return bool(options.lists or options.demands("relation") or (words and type(data[0][0]) is type(data[0][2])))
+    if isinstance(data, Mapping) and not sp.issparse(data) and not is_geometric(data):  # of columns, or of neighbours
         lengths = {len(value) if hasattr(value, "__len__") else 0 for value in data.values()}
-        named = source is not None or any(plain(str(name)) in SOURCE.names for name in data)
+        chosen = options.demands("source") or (options.source is not None and options.source in data)
+        named = chosen or any(plain(str(name)) in SOURCE.names for name in data)
         if len(lengths) > 1 or any(isinstance(value, Mapping) for value in data.values()):
-            return source is not None
-        if not named and len(data) in (2, 3) and min(lengths) > 2:
+            return chosen
+        if not named and len(data) in (2, 3) and min(lengths) > 2 and not options.kinds:
             raise InputError(
                 "the dictionary may hold columns or neighbours; pass source= and target=, or a NetworkX graph"
             )
-        return named
+        return named or (bool(options.kinds) and len(data) in (2, 3) and all(isinstance(name, str) for name in data))
     return is_path(data) or is_frame(data)

@@ -8,107 +8,79 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from graphembed.options.reading import InteractionInput, PairReading
+from graphembed.readers.feedback import with_feedback
 from graphembed.readers.interaction_graph import interaction_graph as interaction_graph
 from graphembed.readers.interaction_log import Interactions
-from graphembed.readers.log_columns import ITEM, TIME, USER, check_named, read_times
-from graphembed.tables.columns import Choice, Role
+from graphembed.readers.log_columns import read_times
+from graphembed.tables.amounts import drop_incomplete_pairs
+from graphembed.tables.columns import Choice
+from graphembed.tables.pairs import PairRoles, assign_pairs, check_first_row
 from graphembed.tables.table import Table, read_table
+from graphembed.tables.vocabulary import EVENT, ITEM, STRENGTH, TIME, USER
 from walks.support.errors import InputError
 from walks.support.keys import Keys
+from walks.support.options import takes
 
-STRENGTH = Role(
-    "weight", "weight strength rating score stars count plays playcount quantity qty confidence clicks views value"
-)
-MAX_STRENGTH = 1e25  # sums stay finite in float32
-EARLIEST_EPOCH = 1e8  # 1973
 SIDES = {0: 0, 1: 1, "0": 0, "1": 1, "user": 0, "item": 1}
 
 
-def read_interactions(
-    data: Any,
-    *,
-    user: Choice = None,
-    item: Choice = None,
-    weight: Choice = None,
-    time: Choice = None,
-    weighted: bool | None = None,
-    time_format: str | None = None,
-    header: bool | None = None,
-    delimiter: str | None = None,
-) -> Interactions:
-    """A table of user, item and optionally strength and time; a users-by-items SciPy matrix; a bipartite graph.
+@takes(InteractionInput)
+def read_interactions(data: Any, options: InteractionInput) -> Interactions:
+    """A table of user and item, maybe with a strength, a kind of event and a time; a matrix; a bipartite graph.
 
-    A strength of 0 means no interaction. `weighted=False` leaves strengths unread.
+    Low ratings, a no and events such as `dislike` are kept apart, in `dislikes`. `weighted=False` leaves strengths
+    unread.
     """
     if isinstance(data, Interactions):
         return data
-    if weighted is False and weight is not None:
-        raise InputError("weight= and weighted=False contradict each other")
-    strength_role, time_role = STRENGTH.chosen(weight), TIME.chosen(time)
+    roles = PairRoles(
+        USER.chosen(options.user),
+        ITEM.chosen(options.item),
+        (STRENGTH.chosen(options.weight),),
+        EVENT.chosen(options.event),
+        TIME.chosen(options.time),
+        one_set=False,
+    )
     networkx = sys.modules.get("networkx")
     if sp.issparse(data) or (networkx and isinstance(data, networkx.Graph)):
-        log, table = _from_matrix(data) if sp.issparse(data) else _from_networkx(data, weight, time)
-        strength_at, time_at = table.find(strength_role), table.find(time_role)
+        log, table = _from_matrix(data) if sp.issparse(data) else _from_networkx(data, options.weight, options.time)
+        table.find_all(*roles.amounts, roles.time)
     else:
-        roles = [USER.chosen(user), ITEM.chosen(item), strength_role, time_role]
-        table = read_table(data, roles=roles, header=header, delimiter=delimiter)
-        log, strength_at, time_at = _from_table(table, roles, weighted)
-    if weighted and strength_at is None:
+        table = read_table(data, roles=roles.all(), workers=options.workers, **options.keywords(PairReading))
+        log = _from_table(table, roles, options)
+    if options.weighted and "weight" not in table.places:
         raise InputError(f"{table.name} has no column of strengths; name it with weight=; {table.listing()}")
-
-    notes = []
-    if time_at is not None:
-        try:
-            log = replace(log, times=read_times(table, time_at, time_format))
-        except InputError as error:  # training needs no times, so a column that nobody asked for does not stop it
-            if time is not None or time_format is not None:
-                raise
-            del table.roles[time_at]
-            notes.append(f"times left unread: {error}")
-    if strength_at is not None and weighted is False:
-        del table.roles[strength_at]
-    elif strength_at is not None:
-        strengths = _strengths(table, strength_at, log)
-        log = replace(log, strengths=strengths).select(strengths > 0)
-        if len(log) < len(strengths):
-            notes.append(f"{len(strengths) - len(log):,} of strength 0 left out")
-    if not len(log):
-        raise InputError(f"{table.name} holds no interactions with a strength above 0")
-    return replace(log, layout="; ".join(filter(None, [table.summary(), *notes])))
+    if options.weighted is False:
+        table.roles = {at: role for at, role in table.roles.items() if role not in ("weight", "verdict")}
+    if "time" in table.places:
+        log = replace(log, times=_times(table, options))
+    log = with_feedback(log, table, options)
+    if not len(log) and log.dislikes is None:
+        raise InputError(f"{table.name} holds no interactions")
+    decided = table.decided(*InteractionInput.names()) if "user" in table.places else {}
+    return replace(log, layout=table.summary(), decided=decided | log.decided)
 
 
-def _from_table(table: Table, roles: list[Role], weighted: bool | None) -> tuple[Interactions, int | None, int | None]:
-    user, item, strength, time = roles
-    for role in roles:
-        if role.choice is not None:
-            table.find(role)
-    strength_at, time_at = table.find(strength), table.find(time)
-    user_at, item_at = table.require(user, item)
-    for at in table.unused if table.names is None else []:
-        numbers = table.is_numeric(at)
-        epochs = numbers and np.nanmin(table.numbers(at, missing=np.nan)) > EARLIEST_EPOCH
-        if len(table.columns) <= 4 and time_at is None and (epochs or not numbers):
-            time_at = table.take(time, at)
-        elif len(table.columns) <= 4 and strength_at is None and numbers and not epochs:
-            strength_at = table.take(strength, at)
-        elif strength.choice is None and weighted is not False:
-            raise InputError(
-                f"{table.name}: say which column is the strength with weight=NUMBER, or pass weighted=False"
-            )
-    (users, (user_rows,)), (items, (item_rows,)) = table.keys(user_at), table.keys(item_at)
-    check_named(table, user_at, users, user_rows)
-    return Interactions(users, items, user_rows, item_rows), strength_at, time_at
+def _from_table(table: Table, roles: PairRoles, options: InteractionInput) -> Interactions:
+    at = assign_pairs(table, roles, options.weighted)
+    drop_incomplete_pairs(table, "user", "item", *["weight"] * (options.weighted is not False and "event" not in at))
+    table.spread_lists(at["user"], at["item"])
+    (users, (user_rows,)), (items, (item_rows,)) = table.keys(at["user"]), table.keys(at["item"])
+    check_first_row(table, [users, items], [user_rows, item_rows], options.header)
+    return Interactions(users, items, user_rows, item_rows)
 
 
-def _strengths(table: Table, at: int, log: Interactions) -> np.ndarray:
-    way_out = "choose another column with weight=, or pass weighted=False"
-    values = table.numbers(at, hint=way_out)
-    if (bad := (values < 0) | (values > MAX_STRENGTH)).any():
-        row = int(bad.argmax())
-        pair = f"user {log.users[log.user_rows[row]]!r} and item {log.items[log.item_rows[row]]!r}"
-        fault = "negative" if values[row] < 0 else f"above {MAX_STRENGTH:g}"
-        raise table.bad_cell(row, at, f"of {pair} is {fault}; remove such rows, or pass weighted=False")
-    return values.astype(np.float32)
+def _times(table: Table, options: InteractionInput) -> np.ndarray | None:
+    """Training needs no times, so a column that nobody asked for does not stop it."""
+    try:
+        return read_times(table, table.places["time"], options.time_format)
+    except InputError as error:
+        if options.demands("time", "time_format"):
+            raise
+        del table.roles[table.places["time"]]
+        table.notes.append(f"times left unread: {error}")
+        return None
 
 
 def _from_matrix(matrix: Any) -> tuple[Interactions, Table]:
@@ -118,7 +90,7 @@ def _from_matrix(matrix: Any) -> tuple[Interactions, Table]:
     stored = entries.data != 0
     users, items = (Keys(pa.array(np.arange(size))) for size in entries.shape)
     log = Interactions(users, items, entries.row[stored].astype(np.int32), entries.col[stored].astype(np.int32))
-    return log, Table("the matrix", [pa.chunked_array([entries.data[stored].astype(np.float64)])], [STRENGTH.name])
+    return log, Table("the matrix", [pa.chunked_array([entries.data[stored].astype(np.float64)])], ["value"])
 
 
 def _from_networkx(graph: Any, weight: Choice, time: Choice) -> tuple[Interactions, Table]:

@@ -7,20 +7,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from graphembed.options.reading import LabelReading, PairReading
 from graphembed.readers.graph_formats import read_matlab
-from graphembed.tables.columns import Choice, Role
+from graphembed.tables.delimited import LISTS_HINT
 from graphembed.tables.streams import format_suffix, is_path
 from graphembed.tables.table import read_table
+from graphembed.tables.vocabulary import KEY, LABEL
 from walks.support.buffers import as_arrow, as_numpy
 from walks.support.errors import InputError
-
-KEY = Role("key", "key id node vertex node_name item user name")
-LABEL = Role("label", "label labels class category community group club cluster target y")
+from walks.support.options import takes
 
 
-def read_labels(
-    data: Any, *, key: Choice = None, label: Choice = None, header: bool | None = None, delimiter: str | None = None
-) -> tuple[pa.Array, pa.Array]:
+@takes(LabelReading)
+def read_labels(data: Any, options: LabelReading) -> tuple[pa.Array, pa.Array]:
     """Keys and labels as text, one pair a row, so a key with several labels has several rows.
 
     `data` is a table, a mapping from key to label or labels, or DeepWalk's .mat file. A row with no label is left out.
@@ -35,13 +34,15 @@ def read_labels(
             for one, value in data.items()
             for each in (value if isinstance(value, several) else [value])
         ]
-    roles = KEY.chosen(key), LABEL.chosen(label)
-    table = read_table(data, roles=roles, header=header, delimiter=delimiter)
-    found = [table.find(role) for role in roles]
-    if None in found and len(table.unused) > found.count(None):
-        way_out = "give one key and one label a row, or head two columns `id` and `label`"
+    roles = KEY.chosen(options.key), LABEL.chosen(options.label)
+    table = read_table(data, roles=roles, **options.keywords(PairReading))
+    table.find_all(*roles)
+    if len(table.roles) < 2 and len(table.unused) > 2 - len(table.roles):
+        way_out = "choose columns with key= and label=" if table.names else f"{LISTS_HINT}, or else key= and label="
         raise InputError(f"{table.name}: {way_out}; {table.listing()}")
     key_at, label_at = table.require(*roles)
+    table.drop_incomplete(key_at)
+    table.spread_lists(key_at, label_at)
     keys, labels = table.key_column(key_at).cast(pa.string()).combine_chunks(), table.text(label_at).combine_chunks()
     labelled = as_numpy(pc.binary_length(labels)) > 0
     if not labelled.any():

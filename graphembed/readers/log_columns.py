@@ -1,29 +1,22 @@
 """The columns that logs and catalogues have in common."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphembed.tables.columns import Choice, Role, plain
-from graphembed.tables.layout import MISSING
+from graphembed.tables.layout import BLANKS, TELLING_ROWS
 from graphembed.tables.table import Table, read_table
-from graphembed.tables.times import parse_times
+from graphembed.tables.times import UNITS, parse_times
+from graphembed.tables.vocabulary import DAY, ITEM
+from graphembed.tables.vocabulary import TIME as TIME
+from graphembed.tables.vocabulary import USER as USER
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
-USER = Role("user", "user uid customer visitor guest member client account shopper buyer reviewer person username")
-ITEM = Role(
-    "item",
-    "item iid listing product sku asin stockcode isbn movie film track song artist article video hotel property "
-    "venue business game reference productname itemname",
-)
-TIME = Role(
-    "time",
-    "timestamp time datetime ts eventtime eventtimestamp createdat unixtime epoch timeframe "
-    "date eventdate orderdate invoicedate purchasedate",
-)
-BLANKS = [*MISSING, "nan", "NaN"]
-TELLING_ROWS = 20
+UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds", "days": "days"}
 
 
 def read_times(table: Table, at: int, time_format: str | None) -> np.ndarray:
@@ -33,10 +26,15 @@ def read_times(table: Table, at: int, time_format: str | None) -> np.ndarray:
         pa.types.is_time(column.type)
         or pc.match_substring_regex(column[:1].cast(pa.string()), r"^\d\d?:\d\d")[0].as_py()
     ):
-        day_at = table.find(Role("date", "date day eventdate"))
+        day_at = table.find(DAY)
         if day_at is not None:
             column = pc.binary_join_element_wise(table.text(day_at), table.text(at), " ")
-    return parse_times(column.combine_chunks(), table.error, time_format)
+    times = parse_times(column.combine_chunks(), table.error, time_format)
+    latest = int(np.abs(times).argmax())
+    if re.fullmatch(r"-?\d+([.,]\d+)?", number := str(column[latest])):
+        units = (name for unit, name in UNIT_NAMES.items() if np.isclose(float(number.replace(",", ".")) * UNITS[unit], times[latest]))
+        table.notes += [f"times in {name}" for name in units][:1]
+    return times
 
 
 def check_named(table: Table, at: int, keys: Keys, rows: np.ndarray) -> None:

@@ -1,17 +1,26 @@
-"""The roles that columns play, and the names that they usually have."""
+"""The roles that columns play, and how their names are compared."""
 
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-Choice = str | int | None
+from graphembed.options.reading import Choice as Choice
+from graphembed.options.reading import Remembered
+
+# Neo4j's id space and types, and RecBole's types.
+ANNOTATION = re.compile(r"\(.*\)$|:(int|long|float|double|string|boolean|token)(_seq)?$", re.IGNORECASE)
 
 
 @lru_cache(1024)
 def plain(name: str) -> str:
-    """A column name without case, punctuation, Neo4j's type and id space, or a closing "id"."""
-    name = re.sub(r"\(.*\)$|:(int|long|float|double|string)$", "", name.strip().casefold())
-    return re.sub(r"(?<=.)id$", "", re.sub(r"[\W_]", "", name))
+    """A column name without case, punctuation, an annotation, or a closing "id"."""
+    return re.sub(r"(?<=.)id$", "", re.sub(r"[\W_]", "", ANNOTATION.sub("", name.strip()).casefold()))
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a name but "id": `citing`, `paper` and `2` for `citingPaper2_ID`."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", ANNOTATION.sub("", name.strip()))
+    return [word for word in re.findall(r"[^\W\d_]+|\d+", parted.casefold()) if word != "id"]
 
 
 @dataclass(frozen=True)
@@ -30,10 +39,7 @@ class Role:
     def names(self) -> list[str]:
         return [plain(name) for name in self.usual.split()]
 
-
-# Words that mark a header, whatever the table is read for.
-COMMON_NAMES = Role(
-    "common",
-    "id key name label type class category group node vertex user item source target from to weight value score "
-    "rating count time timestamp date session event person friend follower followee",
-).names
+    @property
+    def is_demanded(self) -> bool:
+        """Whether the user has named a column for this very table."""
+        return self.choice is not None and not isinstance(self.choice, Remembered)

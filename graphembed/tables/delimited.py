@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from graphembed.tables.cells import flat, text_scalar
-from graphembed.tables.layout import COMMENT, MARKERS, NUMBER, Layout, detect_layout, without_trailing
+from graphembed.tables.layout import COMMENT, MARKERS, NUMBER, STAND_IN, Layout, detect_layout, without_trailing
 from graphembed.tables.limits import MAX_COLUMNS
 from graphembed.tables.streams import Source, input_name, line_blocks
 from walks.support.buffers import as_arrow, text_array
@@ -25,6 +25,12 @@ from walks.support.threads import streamed_map
 
 Lines = range | np.ndarray
 SPREADSHEET_ERROR = r"^#(N/A|[A-Z/0]+[!?])$"
+# Files that would pass for a table, by their suffix.
+OTHER_FORMATS = {
+    ".mtx": ("Matrix Market", re.compile(rb"(?i)\s*%%matrixmarket")),
+    ".net": ("Pajek", re.compile(rb"(?i)(?:\s|%[^\n]*\n)*\*(?:vertices[ \t]+\d|network\b[^\n]*\s+\*vertices)")),
+}
+LISTS_HINT = "pass lists=True if each line holds a key and all its partners"
 PADDING = " \t\n\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
@@ -50,6 +56,10 @@ class TextTable:
     def schema(self) -> pa.Schema:
         return pa.schema([(str(at), pa.string()) for at in range(self.layout.width)])
 
+    @property
+    def separator(self) -> str:
+        return self.layout.separator if len(self.layout.separator) == 1 else STAND_IN
+
     def prepare(self, numbered: tuple[int, bytes]) -> LineBlock:
         """The work on a block of lines that threads can do ahead."""
         block = numbered[1]
@@ -57,6 +67,8 @@ class TextTable:
             block = re.sub(rb"(?m) \{(?:.*?'weight': (?:np\.\w+\()?'?([^,}')]+))?.*\}$", _weight_cell, block)
         if self.layout.separator == " ":
             block = _single_spaced(block)
+        elif self.separator == STAND_IN:
+            block = block.replace(self.layout.separator.encode(), STAND_IN.encode())
         return LineBlock(*numbered, block, self._parse_regular(block))
 
     def add(self, prepared: LineBlock) -> None:
@@ -80,7 +92,7 @@ class TextTable:
         self.lines.append(lines)
 
     def _parse_regular(self, block: bytes) -> pa.Table | None:
-        separator, quoted = self.layout.separator, b'"' in block
+        separator, quoted = self.separator, b'"' in block
         if any(mark.encode() in block for mark in MARKERS) and re.search(rb"\n[ \t]*[#%]", b"\n" + block):
             return None
         if quoted and separator != " " and re.search(rb'(?:\n|%s) +"' % re.escape(separator.encode()), b"\n" + block):
@@ -121,7 +133,7 @@ class TextTable:
 
         rows, numbers = [], []
         try:
-            for cells in csv.reader(feed(), delimiter=self.layout.separator, skipinitialspace=True):
+            for cells in csv.reader(feed(), delimiter=self.separator, skipinitialspace=True):
                 if end > len(lines):
                     self.unfinished = "".join(text + "\n" for text in lines[start:]).encode()
                     break
@@ -151,7 +163,7 @@ class TextTable:
         separator = {" ": "a space", "\t": "a tab"}.get(self.layout.separator, repr(self.layout.separator))
         return InputError(
             f"{self.name}, line {line}: {cells} cell{'s' * (cells != 1)} where the table has {self.layout.width}; "
-            f"fill each cell, quote any that holds {separator}, or name the separator with delimiter="
+            f"{LISTS_HINT}, or else fill each cell, quote any that holds {separator}, or pass delimiter="
         )
 
     def finish(self) -> tuple[list[pa.ChunkedArray], list[Lines]]:
@@ -213,12 +225,18 @@ def _rows_equal_to(table: pa.Table, cells: Sequence[str]) -> np.ndarray:
     return equal
 
 
+def _format_of(block: bytes) -> str | None:
+    return next((suffix for suffix, (_, start) in OTHER_FORMATS.items() if start.match(block)), None)
+
+
 def read_text_table(
-    path: Source, known: set[str], header: bool | None, delimiter: str | None
+    path: Source, known: set[str], header: bool | None, delimiter: str | None, encoding: str | None, workers: int | None
 ) -> tuple[Layout, list[pa.ChunkedArray], list[Lines]]:
-    name, blocks = input_name(path), line_blocks(path)
+    name, blocks = input_name(path), line_blocks(path, encoding=encoding)
     for line, block in blocks:  # noqa: B007
         lines = block.decode().split("\n")
+        if line == 1 and (suffix := _format_of(block)):
+            raise InputError(f"{name} is a {OTHER_FORMATS[suffix][0]} file; give it the suffix {suffix}")
         if layout := detect_layout(lines, known, header, delimiter):
             break
     else:
@@ -227,9 +245,15 @@ def read_text_table(
         raise InputError(f"{name} has {layout.width:,} columns, and the limit is {MAX_COLUMNS:,}")
     table = TextTable(name, layout)
     first = (line + layout.start, block.split(b"\n", layout.start)[-1] or b"\n")
-    for last in streamed_map(table.prepare, chain([first], blocks)):
+    for last in streamed_map(table.prepare, chain([first], blocks), workers):
         table.add(last)
     if table.unfinished:
         line = last.line + last.raw.count(b"\n") - table.unfinished.count(b"\n")
         raise InputError(f"{name}, line {line}: a quote is opened and never closed")
-    return table.layout, *table.finish()
+    columns, numbers = table.finish()
+    if layout.promised not in (None, len(columns[0])):
+        raise InputError(
+            f"{name}, line {first[0] - 1}: it promises {layout.promised:,} rows, and {len(columns[0]):,} follow; "
+            f"remove that line if the file is whole, or {LISTS_HINT}"
+        )
+    return table.layout, columns, numbers

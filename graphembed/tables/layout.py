@@ -7,16 +7,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 
+from graphembed.options.reading import Remembered
 from graphembed.tables.columns import plain
 from walks.support.errors import InputError
 
 SAMPLE_ROWS = 200
 TITLE_ROWS = 12
+TELLING_ROWS = 20  # fewer may agree by chance
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 MARKERS = ("#", "%")
 COMMENT = re.compile(r"\s*[#%]+(\s|$)|\s*(##|%%)")  # `#python` may be a key, and is judged with the whole table
 NUMBER = re.compile(r"[-+]?((\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 MISSING = ("", "NA", "N/A", "n/a", "NULL", "null", "None", "\\N", "-")
+BLANKS = (*MISSING, "nan", "NaN")
+STAND_IN = "\x1f"  # for a separator of several characters, since the parsers take only one
+# MovieLens, but not `std::map std::pair` or two IPv6 addresses.
+DOUBLE_COLONS = re.compile(r"(?!\w+::[\w:]+[\s,;|]+\w+::[\w:]+([\s,;|]+[\d.]+)?$)\w+::")
 # NetworkX's write_edgelist closes each line with a dictionary.
 NETWORKX_LINE = re.compile(r"\S+ \S+ \{('.*)?\}")
 
@@ -31,6 +37,7 @@ class Layout:
     titles: int = 0
     networkx: bool = False
     multiline: bool = False  # some cell has turned out to run over several lines
+    promised: int | None = None  # the number of rows, if a line above them seems to give it
 
 
 def is_number(cell: str) -> bool:
@@ -39,6 +46,8 @@ def is_number(cell: str) -> bool:
 
 def split_line(line: str, separator: str) -> list[str]:
     """A line's cells, without the empty ones at its end."""
+    if len(separator) > 1:
+        line, separator = line.replace(separator, STAND_IN), STAND_IN
     if '"' in line:
         line = line.replace("\t", " ").strip() if separator == " " else line
         try:
@@ -57,14 +66,16 @@ def without_trailing(cells: list[str]) -> list[str]:
     return cells
 
 
-def parse_delimiter(delimiter: str) -> str:
-    separator = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ","}.get(delimiter, delimiter)
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-        raise InputError(f"delimiter must be one character, `tab` or `space`, not {delimiter!r}")
-    return separator
-
-
-def _choose_separator(lines: list[str]) -> str:
+def choose_separator(lines: list[str], delimiter: str | None) -> str:
+    """The one that was named, or else the one that splits most of these lines."""
+    if delimiter is not None:
+        separator = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ","}.get(delimiter, delimiter)
+        if not separator or not separator.isascii() or set(separator) & set('"\r\n\0'):
+            raise InputError(f"delimiter must be ASCII characters such as ; or ::, `tab` or `space`, not {delimiter!r}")
+        if not isinstance(delimiter, Remembered) or any(len(split_line(line, separator)) > 1 for line in lines):
+            return str(separator)
+    if len({line.count("::") for line in lines}) == 1 and all(map(DOUBLE_COLONS.match, lines)):
+        return "::"
     bare = re.sub(r'"[^"\n]*"', "q", "\n".join(lines)).split("\n")
     splits = {mark: [mark in line.strip() for line in bare] for mark in SEPARATORS if mark != " "}
     best = max(splits, key=lambda mark: sum(splits[mark]))
@@ -113,7 +124,11 @@ def _header_evidence(row: list[str], below: list[list[str]], known: set[str]) ->
     if recurring or has_numbers or any(cell.startswith(MARKERS) for cell in row[1:]):
         return 0
     paired = len(row) > 1 and re.fullmatch(r"(\w{3,})[1a] \1[2b]", " ".join(map(plain, row[:2]))) is not None
-    return int(above_numbers or named > 0 or (paired and not any(cell[:3] == row[0][:3] for cell in shapes)))
+    # As `Kunde` stands above K17 and K204.
+    coded = [all(re.search(r"\d", cell) for cell in column) for column in zip_longest(*below, fillvalue="0")]
+    coded_enough = any(coded[: len(row)]) if len(below) >= TELLING_ROWS else len(below) > 1 and all(coded)
+    above_codes = coded_enough and len(row) > 1 and not re.search(r"\d", "".join(row))
+    return int(above_numbers or above_codes or named > 0 or (paired and not any(cell[:3] == row[0][:3] for cell in shapes)))
 
 
 def _find_start(
@@ -151,6 +166,15 @@ def _has_row_names(rows: list[list[str]]) -> bool:
     )
 
 
+def _is_size_line(rows: list[list[str]]) -> bool:
+    """Whether the first row, alone of its width, may end with the number of the others."""
+    widths = {len(row) for row in rows[1:]}
+    counts = len(rows[0]) <= 3 and all(re.fullmatch("[0-9]{1,12}", cell) for cell in rows[0])
+    if not counts or len(widths) != 1 or widths & {1, len(rows[0])}:
+        return False
+    return len(rows[0]) == 1 or int(rows[0][-1]) == len(rows) - 1 or int(rows[0][-1]) >= len(rows) >= SAMPLE_ROWS - 1
+
+
 def detect_layout(lines: list[str], known: set[str], header: bool | None, delimiter: str | None) -> Layout | None:
     """The layout of a table that begins with these lines, or None if they hold no row."""
     filled = (at for at, line in enumerate(lines) if line.strip(' \t,;"') and not COMMENT.match(line))
@@ -164,25 +188,34 @@ def detect_layout(lines: list[str], known: set[str], header: bool | None, delimi
     sample = [lines[at] for at in places]
     if all(NETWORKX_LINE.fullmatch(line) for line in sample):
         return Layout(" ", 3, ["source", "target", "weight"], first, lines[:first], networkx=True)
-    separator = _choose_separator(sample) if delimiter is None else parse_delimiter(delimiter)
+    separator = choose_separator(sample, delimiter)
     rows = [split_line(line, separator) or [""] for line in sample]
     if header is not False and sample[0].startswith('"') and _has_row_names(rows):
         return Layout(separator, len(rows[1]), ["", *rows[0]], places[0] + 1, [])
+    if not header and _is_size_line(rows):
+        return Layout(separator, len(rows[1]), None, places[0] + 1, lines[: places[0]], promised=int(rows[0][-1]))
     gaps = [at > 0 and not lines[at - 1].strip(" \t,;") for at in places]
     titles, has_header = _find_start(rows, gaps, separator == " ", known, header)
     comments = [line for line in lines[: places[titles]] if line.lstrip().startswith(MARKERS)]
-    if has_header and not (comments and header and _commented_names(comments[-1], separator, len(rows[0]), known)):
+    if has_header and not (comments and header and _commented_names(comments[-1], separator, rows, known)):
         return Layout(separator, len(rows[titles]), rows[titles], places[titles] + 1, comments, titles)
-    widths = Counter(map(len, rows[titles:]))
-    width = widths.most_common(1)[0][0]
-    commented = _commented_names(comments[-1], separator, width, known) if comments and header is not False else None
+    commented = None
+    if comments and header is not False:
+        commented = _commented_names(comments[-1], separator, rows[titles:], known)
     start = lines.index(comments[-1]) + 1 if commented else first
+    width = len(commented) if commented else _usual_width(rows[titles:])
     return Layout(separator, width, commented, max(start, places[titles] if titles else 0), comments, titles)
 
 
-def _commented_names(comment: str, separator: str, width: int, known: set[str]) -> list[str] | None:
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0]
+
+
+def _commented_names(comment: str, separator: str, rows: list[list[str]], known: set[str]) -> list[str] | None:
     """The names in a comment such as SNAP's `# FromNodeId ToNodeId`."""
     names = split_line(comment.lstrip("#% \t" if separator != "\t" else "#% "), separator)
-    named = sum(plain(name) in known for name in names)
-    hashtags = any(name.startswith(MARKERS) for name in names)
-    return names if len(names) == width and named >= min(2, width) and not hashtags else None
+    if len(names) != _usual_width(rows) or any(name.startswith(MARKERS) or is_number(name) for name in names):
+        return None
+    in_columns = separator == "\t" or (separator != " " and not COMMENT.match(comment))  # unlike a sentence
+    named = sum(plain(name) in known for name in names) >= min(2, len(names))
+    return names if named or (in_columns and len(_numeric_columns(rows)) > 1) else None

@@ -1,54 +1,39 @@
-"""The one table reader, for edges, interactions, logs, labels and attributes.
+"""The one table reader, for edges, interactions, logs, labels and features, and how its columns get their roles.
 
 user, item = USER.chosen(user), ITEM.chosen(item)        # Roles, with the user's options
-table = read_table(data, roles=[user, item, weight], header=header, delimiter=delimiter)
-user_at, item_at = table.require(user, item)             # by option, usual name or position
-weight_at = table.find(weight)                           # or None
-users, (user_rows,) = table.keys(user_at)
-strengths = table.numbers(weight_at, hint="choose another column with weight=")
+table = read_table(data, roles=[user, item, time], header=header, delimiter=delimiter)
+at = table.assign([user, item], [time])                  # by option, usual name or position
+users, (user_rows,) = table.keys(at["user"])
 """
 
-import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from graphembed.tables.cells import flat, parse_numbers
-from graphembed.tables.columns import COMMON_NAMES, Role, plain
-from graphembed.tables.delimited import Lines, read_text_table
+from graphembed.options.reading import Remembered
+from graphembed.tables.columns import Role, plain
+from graphembed.tables.contents import Contents
+from graphembed.tables.delimited import read_text_table
 from graphembed.tables.frames import TYPED_SUFFIXES, frame_columns, read_typed
-from graphembed.tables.layout import MISSING, SEPARATORS, Layout, is_number
-from graphembed.tables.limits import MAX_KEY_LENGTH
+from graphembed.tables.layout import SEPARATORS
+from graphembed.tables.lists import holds_lists, read_lists, spread
 from graphembed.tables.streams import format_suffix, input_name, is_path
+from graphembed.tables.vocabulary import COMMON_NAMES
 from walks.graph import counted
 from walks.support.errors import InputError
-from walks.support.keys import Keys
-from walks.support.numbering import number_keys
 
 INDEX_NAMES = ("", "unnamed0", "index", "indexlevel0")
 SPREADSHEETS = (".xlsx", ".xls", ".ods")
 
 
 @dataclass(eq=False)
-class Table:
-    """Columns are counted from 0 here, and from 1 in options and messages.
-
-    The cells of a text file are trimmed text, with "" for an empty one. Other tables keep their types and nulls.
-    """
-
-    name: str
-    columns: list[pa.ChunkedArray]
-    names: list[str] | None
-    layout: Layout | None = None  # of a text file
-    lines: list[Lines] = field(default_factory=list)
-    roles: dict[int, str] = field(default_factory=dict)  # of the columns taken so far
-
-    def __len__(self) -> int:
-        return len(self.columns[0]) if self.columns else 0
+class Table(Contents):
+    lists: bool | None = None
+    column_roles: Sequence[str] | None = None  # of the table that a model first learnt from
 
     @property
     def unused(self) -> list[int]:
@@ -56,21 +41,15 @@ class Table:
         index = self.names is not None and plain(self.names[0]) in INDEX_NAMES and len(self.names) > 2
         return [at for at in range(index, len(self.columns)) if at not in self.roles]
 
-    def label(self, at: int) -> str:
-        return repr(self.names[at]) if self.names and self.names[at] else f"column {at + 1}"
+    @property
+    def places(self) -> dict[str, int]:
+        """The column of each role so far."""
+        return {role: at for at, role in self.roles.items()}
 
-    def listing(self) -> str:
-        if self.names is None:
-            return f"its {len(self.columns)} columns have no names, and are numbered from 1"
-        return f"its columns are {', '.join(map(repr, self.names[:20]))}{', ...' * (len(self.names) > 20)}"
-
-    def error(self, row: int, message: str) -> InputError:
-        """An error that names the line of the file, or the row of another table."""
-        for lines in self.lines:
-            if row < len(lines):
-                return InputError(f"{self.name}, line {lines[row]}: {message}")
-            row -= len(lines)
-        return InputError(f"{self.name}, row {row + 1}: {message}")
+    @property
+    def is_like_the_first(self) -> bool:
+        """Whether this is a file without names that has as many columns as the model's first table."""
+        return bool(self.layout and not self.names and len(self.column_roles or ()) == len(self.columns))
 
     def take(self, role: Role, at: int) -> int:
         """Give a column its role."""
@@ -79,121 +58,98 @@ class Table:
         return at
 
     def find(self, role: Role) -> int | None:
-        """The column that the role's option names, or else a free one with a usual name."""
+        """The column that the role's option names, or else a free one that had this role before or has a usual name."""
+        if role.name in self.places:
+            return self.places[role.name]
         names = self.names or []
-        spellings = [plain(name) for name in names]
-        if role.choice is None:
-            free = [at for at in range(len(names)) if self.roles.get(at, role.name) == role.name]
-            matches = [[at for at in free if spellings[at] == usual] for usual in role.names]
-        else:
+        spellings, matches = [plain(name) for name in names], []
+        if role.choice is not None:
             choice = str(role.choice)
-            matches = [
+            matches += [
                 [at for at, name in enumerate(names) if name == choice],
                 [at for at, name in enumerate(names) if name.casefold() == choice.casefold()],
                 [at for at in range(len(self.columns)) if str(at + 1) == choice],
                 [at for at, name in enumerate(spellings) if name == plain(choice)],
             ]
+        if not role.is_demanded:
+            if self.is_like_the_first:
+                matches.append([at for at, before in enumerate(self.column_roles or ()) if before == role.name])
+            matches += [[at for at, name in enumerate(spellings) if name == usual] for usual in role.names]
+            matches = [[at for at in match if at not in self.roles] for match in matches]
         found = next(filter(None, matches), [])
         if len(found) > 1:  # `user_id` beside `user`
             found = [at for at in found if names[at].casefold().endswith("id")] or found
         if len(found) > 1:
             both = " and ".join(str(at + 1) for at in found)
             raise InputError(f"{self.name}: columns {both} could each be the {role.name}; pass {role.name}=NUMBER")
-        if not found and role.choice is not None:
+        if not found and role.is_demanded:
             raise InputError(f"{self.name} has no column {role.choice!r} for {role.name}=; {self.listing()}")
         return self.take(role, found[0]) if found else None
+
+    def find_all(self, *roles: Role) -> None:
+        """Those that the user has named come first, then those that a model remembers."""
+        for role in sorted(roles, key=lambda role: (not role.is_demanded, role.choice is None)):
+            self.find(role)
 
     def require(self, *roles: Role, spare: int = 1) -> list[int]:
         """A column for each role: by option, by usual name, or else the first free ones in order.
 
         Under a header, order decides only if at most `spare` columns stay free. So `find` optional roles first.
         """
-        by_option_first = sorted(roles, key=lambda role: role.choice is None)
-        found = {role: at for role in by_option_first if (at := self.find(role)) is not None}
-        missing, free = [role for role in roles if role not in found], self.unused
+        self.find_all(*roles)
+        missing, free = [role for role in roles if role.name not in self.places], self.unused
+        wanted = [role.name for role in roles]
         if len(free) < len(missing):
-            wanted = " and ".join(role.name for role in roles)
             hint = "; if its cells are not split as they should be, pass delimiter=" * (self.layout is not None)
-            others = " and ".join(name for at, name in self.roles.items() if at not in found.values())
-            has = f"{len(found) + len(free)} beside the {others}" if others else len(self.columns)
-            raise InputError(f"{self.name} needs a column each for {wanted}, but has {has}{hint}")
-        if missing and self.names and len(free) > len(missing) + (0 if found else spare):
+            others = " and ".join(name for name in self.places if name not in wanted)
+            has = f"{len(roles) - len(missing) + len(free)} beside the {others}" if others else len(self.columns)
+            raise InputError(f"{self.name} needs a column each for {' and '.join(wanted)}, but has {has}{hint}")
+        crowded = self.names and len(free) > len(missing) + (spare if len(missing) == len(roles) else 0)
+        reordered = self.column_roles and list(self.column_roles[: len(roles)]) != wanted
+        if missing and (crowded or (reordered and self.layout and len(missing) > 1)):
             options = " and ".join(f"{role.name}=" for role in missing)
             raise InputError(f"{self.name}: choose columns with {options}; {self.listing()}")
-        found |= {role: self.take(role, at) for role, at in zip(missing, free, strict=False)}
-        return [found[role] for role in roles]
+        for role, at in zip(missing, free, strict=False):
+            self.take(role, at)
+        return [self.places[name] for name in wanted]
 
-    def text(self, at: int) -> pa.ChunkedArray:
-        """A column as text, with "" for a missing cell."""
-        try:
-            column = self.columns[at].cast(pa.string())
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            raise InputError(
-                f"{self.name}: {self.label(at)} holds {self.columns[at].type}, not text or numbers"
-            ) from None
-        return pc.fill_null(column, "") if column.null_count else column
+    def assign(self, required: Sequence[Role], optional: Sequence[Role] = (), *, spare: int = 1) -> dict[str, int]:
+        """The column of each role that the table has. Rows that lack a required one are left out, if that is asked."""
+        self.find_all(*required, *optional)
+        self.drop_incomplete(*self.require(*required, spare=spare))
+        return self.places
 
-    def is_numeric(self, at: int) -> bool:
-        """Whether most of a column's first filled cells are numbers."""
-        cells = [str(cell) for cell in self.columns[at][:1000].drop_null().to_pylist() if cell not in MISSING]
-        return 2 * sum(map(is_number, cells)) >= max(len(cells), 1)
+    def drop_incomplete(self, *places: int) -> None:
+        """With `skip_incomplete`, leave out the rows that lack a value in one of these columns."""
+        if self.skip_incomplete and (blank := np.logical_or.reduce([self.is_blank(at) for at in places])).any():
+            if blank.all():
+                raise InputError(f"{self.name}: no row has all of {', '.join(map(self.label, places))}")
+            self.keep_rows(np.flatnonzero(~blank))
+            self.notes.append(f"{counted(np.count_nonzero(blank), 'incomplete row')} left out")
 
-    def numbers(self, at: int, *, hint: str = "", missing: float | None = None) -> np.ndarray:
-        """A column as finite float64. An empty or NA cell is an error, unless `missing` gives its value."""
-        column, hint = self.columns[at], hint and f"; {hint}"
-        if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or column.type == pa.bool_()):
-            european = self.layout is not None and self.layout.separator == ";"
-            column = parse_numbers(self.text(at), european, lambda row, fault: self.bad_cell(row, at, fault + hint))
-        column = column.cast(pa.float64(), safe=False)
-        values = flat(pc.fill_null(column, np.nan if missing is None else missing) if column.null_count else column)
-        bad = ~np.isfinite(values)
-        if missing is not None:
-            bad &= flat(column.is_valid())
-        if bad.any():
-            raise self.bad_cell(int(bad.argmax()), at, f"is not a finite number{hint}")
-        return values
+    def spread_lists(self, owner_at: int, at: int, *, keep_lone: bool = False) -> np.ndarray | None:
+        """If a column holds lists, give each of their members a row.
 
-    def bad_cell(self, row: int, at: int, complaint: str) -> InputError:
-        cell = self.columns[at][row].as_py()
-        shown = "(empty)" if cell in (None, "") else repr(cell if len(str(cell)) < 60 else f"{str(cell)[:50]}...")
-        return self.error(row, f"the {self.roles.get(at, 'cell')} {shown} {complaint}")
-
-    def keys(self, *places: int, last_use: bool = False) -> tuple[Keys, list[np.ndarray]]:
-        """The distinct keys of these columns together, and each column as int32 rows. An empty cell is an error.
-
-        With `last_use` the table gives these columns up, which lowers the peak of memory.
+        With `keep_lone`, an owner of an empty list keeps a row as its own member, and those rows are returned.
         """
-        columns = [self.key_column(at) for at in places]
-        if len({column.type for column in columns}) > 1:
-            columns = [column.cast(pa.string()) for column in columns]
-        for at in places if last_use else ():
-            self.columns[at] = pa.chunked_array([pa.nulls(len(self))])
-        keys, rows = number_keys(columns)
-        return Keys(keys), rows
-
-    def key_column(self, at: int) -> pa.ChunkedArray:
-        """A column as integers or text. An empty, overlong or broken cell is an error."""
-        column = self.columns[at]
-        if not column.null_count and (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
-            with contextlib.suppress(pa.ArrowInvalid):
-                return column.cast(pa.int64())
-        floating, column = pa.types.is_floating(column.type), self.text(at)
-        lengths = pc.binary_length(pc.replace_substring(column, "nan", "") if floating else column)
-        if len(column) and pc.min(lengths).as_py() == 0:
-            row = flat(lengths).argmin()
-            raise self.error(int(row), f"the {self.roles.get(at, 'key')} is missing; fill it in or remove the row")
-        if len(column) and (longest := pc.max(lengths).as_py()) > MAX_KEY_LENGTH:
-            excess = f"has {longest:,} bytes, and the limit for a key is {MAX_KEY_LENGTH:,}"
-            raise self.bad_cell(int(flat(lengths).argmax()), at, excess)
-        if self.layout and self.layout.multiline and (broken := flat(pc.match_substring(column, "\n"))).any():
-            complaint = "a key runs over several lines; close its quote, or double it inside quotes"
-            raise self.error(int(broken.argmax()), complaint)
-        return column
+        if self.lists or isinstance(self.columns[at].type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+            return spread(self, owner_at, at, keep_lone)
+        if self.lists is None and holds_lists(self, owner_at, at):
+            ways = "pass lists=True to take them apart, or lists=False if each cell is one key"
+            raise InputError(f"{self.name}: {self.label(at)} seems to hold lists; {ways}")
+        return None
 
     def select(self, mask: np.ndarray) -> "Table":
         """The rows where the mask is true. Errors still name their lines."""
-        lines = [np.concatenate(self.lines)[mask]] if self.lines else []
-        return Table(self.name, [c.filter(mask) for c in self.columns], self.names, self.layout, lines, self.roles)
+        table = replace(self)
+        table.keep_rows(np.flatnonzero(mask))
+        return table
+
+    def decided(self, *options: str) -> dict[str, Any]:
+        """The keywords with which a later table is read as this one was. `options` are the reader's own roles."""
+        named = {role: Remembered(self.names[at]) for at, role in self.roles.items() if self.names and self.names[at]}
+        in_order = [self.roles.get(at, "") for at in range(len(self.columns))]
+        return {role: named[role] for role in options if role in named} | {"column_roles": in_order}
 
     def summary(self) -> str:
         """What was decided: `commas, header; source 'from', target 'to'; ignored 'note'`."""
@@ -203,28 +159,41 @@ class Table:
             titles = f" below {counted(self.layout.titles, 'title line')}" if self.layout.titles else ""
             parts.insert(0, f"{separator}, {'header' if self.names else 'no header'}{titles}")
         if unused := self.unused:
-            parts.append(f"ignored {', '.join(map(self.label, unused[:5]))}{', ...' * (len(unused) > 5)}")
-        return "; ".join(parts)
+            more = f" and {len(unused) - 10:,} more" * (len(unused) > 10)
+            parts.append(f"ignored {', '.join(map(self.label, unused[:10]))}{more}")
+        return "; ".join(filter(None, parts + self.notes))
 
 
 def read_table(
-    data: Any, *, roles: Sequence[Role] = (), header: bool | None = None, delimiter: str | None = None
+    data: Any,
+    *,
+    roles: Sequence[Role] = (),
+    header: bool | None = None,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    skip_incomplete: bool | None = None,
+    lists: bool | None = None,
+    column_roles: Sequence[str] | None = None,
+    workers: int | None = None,
 ) -> Table:
-    """A text, Parquet or Arrow file, "-", a data frame, a dictionary of columns, or rows.
+    """A text, Parquet or Arrow file, a folder of Parquet files, "-", a data frame, a dictionary of columns, or rows.
 
-    The names and options of `roles` help to recognise a header.
+    The names and options of `roles` help to recognise a header. `lists` is for readers that call `spread_lists`.
     """
     if not is_path(data):
-        table = Table("the table", *frame_columns(data))
-    elif format_suffix(data) in TYPED_SUFFIXES:
+        table = Table("the table", *frame_columns(data, lists))
+    elif format_suffix(data) in TYPED_SUFFIXES or Path(data).is_dir():
         table = Table(input_name(data), *frame_columns(read_typed(data)))
     elif format_suffix(data) in SPREADSHEETS:
         raise InputError(f"{input_name(data)} is a workbook; save its sheet as CSV UTF-8")
     else:
         chosen = [plain(str(role.choice)) for role in roles if role.choice and not str(role.choice).isdigit()]
         known = {*COMMON_NAMES, *chosen, *(name for role in roles for name in role.names)}
-        layout, columns, lines = read_text_table(data, known, header, delimiter)
+        if lists:
+            layout, columns, lines = read_lists(data, known, header, delimiter, encoding)
+        else:
+            layout, columns, lines = read_text_table(data, known, header, delimiter, encoding, workers)
         table = Table(input_name(data), columns, layout.names, layout, lines)
     if not len(table):
         raise InputError(f"{table.name} holds no rows")
-    return table
+    return replace(table, skip_incomplete=skip_incomplete, lists=lists, column_roles=column_roles)

@@ -1,0 +1,169 @@
+"""Several kinds of node in one graph: naming the kinds, keeping their ids apart, and joining their tables."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from graphembed.options.reading import Remembered
+from graphembed.readers.edges import Edges
+from graphembed.tables.columns import name_words, plain
+from graphembed.tables.vocabulary import ITEM, PART_WORDS, USER
+from walks.support.errors import InputError
+from walks.support.keys import Keys
+
+Pair = tuple[str, str]
+SHARED_STEM = 4  # letters, as in `caller` and `callee`
+
+
+def kind_names(kinds: Any) -> list[str]:
+    """The names in the option `kinds`, if it holds any."""
+    if kinds is None or isinstance(kinds, bool):
+        return []
+    names = kinds.split(",") if isinstance(kinds, str) else list(kinds) if isinstance(kinds, Sequence) else [""]
+    if not names or not all(isinstance(name, str) and name.strip() and not {*name} & {*":,"} for name in names):
+        raise InputError(f"kinds must be True, False or names without a colon, such as user,item, not {kinds!r}")
+    return [name.strip() for name in names]
+
+
+def header_kinds(sides: Pair | None) -> Pair | None:
+    """The kinds that two column names give: (paper, paper) for `citing_paper, cited_paper`, and None for `from, to`."""
+    if sides is None:
+        return None
+    spaces = [re.search(r"_ID\((\w+)\)$", side) for side in sides]  # Neo4j's
+    if spaces[0] and spaces[1]:
+        return spaces[0][1], spaces[1][1]
+    first, second = (
+        "_".join(word for word in name_words(side) if plain(word) not in PART_WORDS and len(word) > 1 and word.isalpha())
+        for side in sides
+    )
+    if not first or not second:
+        return (first or second,) * 2 if first or second else None
+    if (shared := [word for word in first.split("_") if word in second.split("_")]) and _plays_a_part(sides):
+        return ("_".join(shared),) * 2
+    if "_" not in first + second and len(commonprefix([first, second])) >= max(SHARED_STEM, len(first) - 3):
+        return first, first
+    return first, second
+
+
+def _plays_a_part(sides: Pair) -> bool:
+    """Whether one name is the other with a word more, or has a word such as `other`."""
+    first, second = ({*name_words(side)} for side in sides)
+    return first <= second or second <= first or any(plain(word) in PART_WORDS for word in first ^ second)
+
+
+def with_sides(edges: Edges, pair: Pair) -> Edges:
+    """Sources as one kind and targets as another. A key without edges counts as a source."""
+    if pair[0] == pair[1]:
+        return replace(edges, keys=Keys.of_kinds({pair[0]: edges.keys}))
+    is_source, is_target = _occurs(edges, edges.sources), _occurs(edges, edges.targets)
+    is_source |= ~is_target
+    keys = Keys.of_kinds({pair[0]: edges.keys.take(is_source), pair[1]: edges.keys.take(is_target)})
+    source_rows, target_rows = np.split(np.cumsum(np.append(is_source, is_target), dtype=np.int32) - 1, 2)
+    return replace(edges, keys=keys, sources=source_rows[edges.sources], targets=target_rows[edges.targets])
+
+
+def with_node_kinds(edges: Edges, kinds: Sequence[Any]) -> Edges:
+    """`kinds` has the kind of each key."""
+    codes = {name: code for code, name in enumerate(dict.fromkeys(map(str, kinds)))}
+    keys = Keys(edges.keys.values, np.array([codes[str(kind)] for kind in kinds], np.int32), kind_names([*codes]))
+    return grouped(replace(edges, keys=keys))
+
+
+def grouped(edges: Edges) -> Edges:
+    """With the rows of each kind side by side."""
+    if edges.keys.kinds is None:
+        return edges
+    order = np.argsort(edges.keys.kinds, kind="stable")
+    rows = np.argsort(order).astype(np.int32)
+    return replace(edges, keys=edges.keys.take(order), sources=rows[edges.sources], targets=rows[edges.targets])
+
+
+def _occurs(edges: Edges, end: np.ndarray) -> np.ndarray:
+    occurs = np.zeros(len(edges.keys), bool)
+    occurs[end] = True
+    return occurs
+
+
+def apart_by_kind(parts: list[Edges], names: list[str], kinds: Any) -> list[Edges]:
+    """Give kinds to the parts that have none, as the option says. `names` are the parts' names in messages."""
+    given = kind_names(kinds)
+    if kinds is False or all(part.keys.kinds is not None for part in parts):
+        return parts
+    if kinds is None and all(part.keys.kinds is None for part in parts):
+        _check_one_kind(parts, names)
+        return parts
+    if len(given) not in (0, 2, 2 * len(parts)):
+        raise InputError(f"kinds must name the two kinds of each table, as in user,item, not {','.join(given)!r}")
+    pairs: list[Pair | None] = [header_kinds(part.sides) for part in parts]
+    # A model's later tables may join other kinds than its first did, and their headers then say so.
+    if given and not (isinstance(kinds, Remembered) and all(pair and {*pair} & {*given} for pair in pairs)):
+        pairs = [(given[at % len(given)], given[at % len(given) + 1]) for at in range(0, 2 * len(parts), 2)]
+    for part, name, pair in zip(parts, names, pairs, strict=True):
+        if pair is None and part.keys.kinds is None:
+            example = ",".join(["user,item"] * len(parts))
+            raise InputError(f"{name} has no header that names its kinds; name two for each table: kinds={example!r}")
+    return [
+        with_sides(part, pair) if pair and part.keys.kinds is None else part
+        for part, pair in zip(parts, pairs, strict=True)
+    ]
+
+
+def _check_one_kind(parts: list[Edges], names: list[str]) -> None:
+    """Customer 1 and vendor 1 are two things, which one set of nodes would merge. A name in both is one thing."""
+    pairs = [header_kinds(part.sides) for part in parts]
+    if len({kind for pair in pairs if pair for kind in pair}) < 2:
+        return
+    sides = [
+        (kind, name, part.keys.take(_occurs(part, end)).to_arrow())
+        for part, name, pair in zip(parts, names, pairs, strict=True)
+        for kind, end in zip(pair or (), (part.sources, part.targets), strict=False)
+    ]
+    for (one, name, keys), (other, other_name, other_keys) in combinations(sides, 2):
+        if one == other:
+            continue
+        shared = keys.filter(pc.is_in(keys, other_keys))
+        if not ({plain(one), plain(other)} & {*USER.names} and {plain(one), plain(other)} & {*ITEM.names}):
+            shared = shared.filter(pc.match_substring_regex(shared, r"^-?\d+(\.0+)?$"))
+        if len(shared):
+            where = name if name == other_name else f"{name} and {other_name}"
+            raise InputError(
+                f"{where}: {shared[0].as_py()!r} is the id of both {one!r} and {other!r}; pass kinds=True to keep the "
+                "two apart, or kinds=False if they are one node"
+            )
+
+
+def joined(parts: list[Edges], relation_names: list[str], directed: bool | None) -> Edges:
+    """The edges of all parts. Those of a part with no relations get its name for theirs."""
+    keys, sources, targets, codes, code_of = parts[0].keys, [], [], [], dict[str, int]()
+    for part, name in zip(parts, relation_names, strict=True):
+        keys, rows = keys.union(part.keys, as_text=keys.is_text != part.keys.is_text)
+        sources.append(rows[part.sources])
+        targets.append(rows[part.targets])
+        own = np.array([code_of.setdefault(each, len(code_of)) for each in part.relation_names or [name]], np.int32)
+        codes.append(own.repeat(len(part.sources)) if part.relations is None else own[part.relations])
+
+    def each_edge(name: str, default: Any) -> np.ndarray | None:
+        values = [getattr(part, name) for part in parts]
+        if all(value is None for value in values):
+            return None
+        sized = zip(values, map(len, sources), strict=True)
+        return np.concatenate([np.broadcast_to(default if value is None else value, size) for value, size in sized])
+
+    edges = Edges(
+        keys,
+        np.concatenate(sources),
+        np.concatenate(targets),
+        each_edge("weights", 1.0),
+        each_edge("one_way", bool(directed)),
+        tuple(code_of),
+        np.concatenate(codes),
+        each_edge("times", -np.inf),
+        reading=" | ".join(f"{name}: {part.reading}" for part, name in zip(parts, relation_names, strict=True) if part.reading),
+    )
+    return grouped(edges)

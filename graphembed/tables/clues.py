@@ -1,0 +1,150 @@
+"""What the values in a column say about its role. Most of these look at a sample of the rows."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphembed.tables.columns import name_words, plain
+from graphembed.tables.contents import Contents
+from graphembed.tables.layout import TELLING_ROWS
+from graphembed.tables.vocabulary import DISLIKES, EVENT_WEIGHTS, NO, YES
+
+DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d:\d\d|\d,? [A-Z][a-z]{2,8},? \d{4}|[a-z] \d\d?, \d{4}")
+EARLIEST_EPOCH = 1e8  # 1973
+MOST_KINDS = 100  # of event or relation, in a column whose name leaves a doubt
+EVENT_FILLERS = {"item", "product", "page", "add", "added", "to"}
+
+
+def filled_values(table: Contents, at: int) -> set[str]:
+    return set(table.sample(at)) - {""}
+
+
+def sampled_numbers(table: Contents, at: int) -> np.ndarray | None:
+    """None unless the column is filled with plain numbers, gaps aside."""
+    try:
+        values = np.array([float(cell.replace(",", ".")) for cell in table.sample(at) if cell])
+    except ValueError:
+        return None
+    return values if len(values) and np.isfinite(values).all() else None
+
+
+def is_empty(table: Contents, at: int) -> bool:
+    return not filled_values(table, at) and bool(table.is_blank(at).all())
+
+
+def is_filler(table: Contents, at: int) -> bool:
+    """Whether a column holds nothing, or only a mark such as the full stop that ends a line of N-Triples."""
+    values = filled_values(table, at)
+    return len(values) < 2 and not re.search(r"[\w+]", "".join(values)) and (bool(values) or is_empty(table, at))
+
+
+def holds_few_values(table: Contents, at: int) -> bool:
+    cells = table.sample(at)
+    return len(set(cells)) <= min(MOST_KINDS, max(len(cells) // 2, TELLING_ROWS // 2))
+
+
+def share_keys(table: Contents, one: int, other: int) -> bool:
+    if filled_values(table, one) & filled_values(table, other):
+        return True
+    if len(table.sample(one)) == len(table):
+        return False
+    some = pa.array(list(filled_values(table, one)), pa.string())
+    return bool(pc.any(pc.is_in(table.text(other), some)).as_py())
+
+
+def describes(table: Contents, at: int, ends: list[int]) -> bool:
+    """Whether a column has one value for each key of an end, as a user's age or a film's mean rating has."""
+    cells = table.sample(at)
+    for keys in map(table.sample, ends):
+        distinct = len(set(keys))
+        if len(keys) - distinct >= TELLING_ROWS and len(set(zip(keys, cells, strict=True))) == distinct:
+            return True
+    return False
+
+
+def looks_like_times(values: np.ndarray) -> bool:
+    """Whether most values are Unix times since 1973, in any unit, dates such as 20240131, or years."""
+    sample = values[:: max(1, len(values) // 10_000)]
+    years, dates = (sample >= 1900) & (sample <= 2100), (sample >= 19000101) & (sample <= 21001231)
+    calendar = (sample == np.round(sample)).all() and (dates.all() or years.all())
+    return bool(len(sample) and (calendar or np.mean((sample >= EARLIEST_EPOCH) & (sample < 1e19)) > 0.5))
+
+
+def holds_times(table: Contents, at: int) -> bool:
+    if pa.types.is_temporal(table.columns[at].type):
+        return True
+    if (values := sampled_numbers(table, at)) is not None:
+        return looks_like_times(values) and values.min() > 2100  # a year may be a count
+    cells = list(filled_values(table, at))[:100]
+    return 2 * sum(DATE.search(cell) is not None for cell in cells) > len(cells)
+
+
+def looks_like_ratings(values: np.ndarray) -> bool:
+    """Whether these are whole or half stars, up to 5 or 10. Counts lie mostly at the low end of their range."""
+    if not len(values) or values.min() < 0 or not (4.5 <= (top := values.max()) <= 5 or 9 <= top <= 10):
+        return False
+    return not (2 * values % 1).any() and 3 * np.count_nonzero(values > (top + 1) / 2) > len(values)
+
+
+def verdict(word: str) -> float | None:
+    """1 for a yes, 0 for a no and -1 for a dislike."""
+    name = {"+": "yes", "-": "negative"}.get(word) or plain(word)
+    return 1.0 if name in YES else 0.0 if name in NO else -1.0 if name in DISLIKES else None
+
+
+def holds_verdicts(table: Contents, at: int) -> bool:
+    """Whether a column says only yes or no: in words, as 0 and 1, or as 1 and -1."""
+    if (values := sampled_numbers(table, at)) is not None:
+        return bool(np.isin(values, (-1, 0, 1)).all())
+    words = filled_values(table, at)
+    return 0 < len(words) < 10 and all(verdict(word) is not None for word in words)
+
+
+def holds_opinions(table: Contents, at: int) -> bool:
+    """Whether a column says yes in some rows and no in others, or holds ratings."""
+    if holds_verdicts(table, at):
+        return len(filled_values(table, at)) > 1 or filled_values(table, at) == {"+"}
+    values = sampled_numbers(table, at)
+    return values is not None and len(values) >= TELLING_ROWS and values.min() > 0 and looks_like_ratings(values)
+
+
+def usual_weight(event: str) -> float | None:
+    """What a kind of event says of a user's interest, if its name is a usual one."""
+    core = "".join(word for word in name_words(event) if word not in EVENT_FILLERS)
+    return EVENT_WEIGHTS.get(plain(event), EVENT_WEIGHTS.get(plain(event).removeprefix("addto"), EVENT_WEIGHTS.get(core)))
+
+
+def holds_events(table: Contents, at: int) -> bool:
+    """Whether most kinds in a column are usual kinds of event. One kind alone may be a genre, such as `book`."""
+    kinds = filled_values(table, at)
+    if not 0 < len(kinds) <= MOST_KINDS:
+        return False
+    return 2 * sum(usual_weight(kind) is not None for kind in kinds) > len(kinds) or holds_dislikes(table, at)
+
+
+def holds_dislikes(table: Contents, at: int) -> bool:
+    """Whether a column holds a few words, and one of them is a dislike."""
+    kinds = filled_values(table, at)
+    return len(kinds) <= 5 and any(plain(kind) in DISLIKES for kind in kinds)
+
+
+def holds_relations(table: Contents, first: int, middle: int, last: int) -> bool | None:
+    """Whether the middle column says how the outer two are related. None where the values cannot tell."""
+    if len(table) < 2 or (table.is_numeric(last) and not table.is_numeric(first)):
+        return False
+    heads, tails = sampled_numbers(table, first), sampled_numbers(table, last)
+    if tails is not None and ((tails % 1).any() or tails.min() < 0):
+        return False
+    kinds, ends = len(filled_values(table, middle)), len(filled_values(table, last))
+    if table.is_numeric(middle):
+        return None if tails is not None and 10 * kinds <= ends else False
+    if heads is not None and tails is not None and not 1 / 3 < (np.median(heads) + 1) / (np.median(tails) + 1) < 3:
+        return False  # the last column counts something
+    few = kinds <= ends and kinds < len(table.sample(middle))
+    if (not few and (table.is_numeric(last) or len(table) >= TELLING_ROWS)) or share_keys(table, middle, first):
+        return False
+    if share_keys(table, last, first) and not share_keys(table, middle, last):
+        return True
+    return None if few and not share_keys(table, middle, last) else False

@@ -1,0 +1,104 @@
+"""What people call their columns, and the words with which they say yes and no."""
+
+from graphembed.tables.columns import Role
+
+
+def _names(text: str) -> list[str]:
+    return Role("", text).names
+
+
+# The two ends of an edge, best first. They count in pairs: beside `node1, node2`, a `source` is a citation.
+END_NAMES = [
+    (
+        "source src from source_node from_node start_node source_name node_from origin",
+        "target dst to target_node to_node end_node target_name node_to destination dest tgt",
+    ),
+    ("node1 node_a vertex1 id1", "node2 node_b vertex2 id2"),
+    ("sender", "receiver recipient"),
+    ("follower", "followee followed following"),
+    ("parent", "child"),
+    ("head head_entity", "tail tail_entity"),
+    ("subject", "object"),
+    ("start", "end"),
+]
+SOURCE = Role("source", " ".join(names for names, _ in END_NAMES))
+TARGET = Role("target", " ".join(names for _, names in END_NAMES))
+WEIGHT = Role("weight", "weight weights edge_weight")
+DISTANCE = Role("distance", "distance dist km miles")
+RELATION = Role("relation", "relation rel predicate relationship relation_type rel_type edge_type")
+DIRECTION = Role("direction", "type direction")
+
+USER = Role("user", "user uid customer visitor guest member client account shopper buyer reviewer person username")
+ITEM = Role(
+    "item",
+    "item iid listing product sku asin stockcode isbn movie film track song artist article video hotel property "
+    "venue business game reference productname itemname",
+)
+RATING_NAMES = "rating ratings stars star overall"
+COUNT_NAMES = "count plays playcount quantity qty clicks views"  # where 0 says that nothing happened
+AMOUNT_NAMES = f"weight weights strength confidence {COUNT_NAMES}"  # never ratings, whatever their values
+STRENGTH = Role("weight", f"weight strength {RATING_NAMES} score {AMOUNT_NAMES} value")
+EVENT = Role(
+    "event",
+    "event eventtype action actiontype eventname interaction interactiontype activity behavior behaviortype behaviour",
+)
+SESSION = Role("session", "session sid visit usersession sessionkey")
+TIME = Role(
+    "time",
+    "timestamp time datetime ts eventtime eventtimestamp createdat unixtime epoch timeframe "
+    "date eventdate orderdate invoicedate purchasedate",
+)
+VERDICT = Role("verdict", "")  # a yes or no beside an amount
+DAY = Role("date", "date day eventdate")
+
+KEY = Role("key", "key id node vertex node_name item user name")
+LABEL = Role("label", "label labels class category community group club cluster target y")
+
+# Words that mark a header, whatever the table is read for.
+COMMON_NAMES = _names(
+    "id key name label type class category group node vertex user item source target from to weight value score "
+    "rating count time timestamp date session event person friend follower followee"
+)
+ROW_NUMBER_NAMES = _names("id edge no nr row interaction link")
+# A column of numbers is an amount if its name holds one of these words, as `combined_score` does.
+AMOUNT_WORDS = _names(f"weight strength {RATING_NAMES} score similarity confidence count frequency freq sign trust")
+SIGN_WORDS = _names(f"{RATING_NAMES} sign trust vote sentiment")
+VERDICT_NAMES = _names(
+    "label like liked is_like click clicked is_click vote voted_up thumb thumbs feedback recommend recommended "
+    "is_recommended sign trust sentiment link_sentiment"
+)
+RELATION_HINTS = _names("type label interaction kind")  # relations if they are a few words that recur
+KIND_WORDS = ("type", "kind")  # as in `source_type`
+
+# Two ends with such a word in their names play two parts, and are not two kinds of thing.
+PART_WORDS = {
+    *SOURCE.names,
+    *TARGET.names,
+    *_names(
+        "node vertex entity other friend neighbor neighbour contact left right first second winner loser manager "
+        "boss ego alter citing cited rater ratee prev previous next curr current related similar follows in out"
+    ),
+}
+
+YES = _names("true t yes y like liked up positive pos trust")
+NO = _names("false f no n")
+DISLIKES = _names(
+    "dislike dislikes disliked down thumbs_down downvote negative neg distrust distrusts foe hate hide hidden block "
+    "blocked report not_interested reject rejected unlike unfollow"
+)
+OUTRIGHT_NO = -100.0  # outweighs the views that came before it
+EVENT_WEIGHTS = {
+    name: weight
+    for weight, names in {
+        0.0: _names("impression impressions shown"),
+        1.0: _names("view views viewed pv click clicks clicked detail open visit play played listen watch read"),
+        2.0: _names("cart basket wishlist favorite favourite fav save bookmark share comment follow checkout download"),
+        3.0: _names("like liked love thumbs_up upvote"),
+        4.0: _names("purchase purchased buy bought order ordered transaction book booked booking"),
+        -1.0: _names("skip skipped"),
+        -2.0: _names("remove_from_cart"),
+        -4.0: _names("return returned refund cancel cancelled"),
+        OUTRIGHT_NO: DISLIKES,
+    }.items()
+    for name in names
+}
