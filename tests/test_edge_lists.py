@@ -6,6 +6,7 @@ import io
 import lzma
 import sys
 import zipfile
+from itertools import pairwise
 
 import pyarrow as pa
 import pytest
@@ -72,6 +73,7 @@ def read(tmp_path):
         "head,relation,tail\na,likes,b\nb,likes,c\nc,knows,d\n",
         "source,target\na,b\nsource,target\nb,c\nc,d\n",
         "source,target,timestamp\na,b,1700000000\nb,c,1700000001\nc,d,1700000002\n",
+        "a,b,2024-01-31\nb,c,2024-02-01\nc,d,2024-02-02\n",
         "a b {}\nb c {}\nc d {'colour': 'dark red'}\n",
     ],
 )
@@ -145,7 +147,8 @@ def test_keys_are_spelled_as_given(read, text, keys):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        *[(f"# note\na b 1\n\nb c {bad}\n", "line 4: .*weighted=False") for bad in ["-1", "NaN", "inf", "abc"]],
+        *[(f"# note\na b 1\n\nb c {bad}\n", "line 4: .*weighted=False") for bad in ["NaN", "inf", "abc"]],
+        ("# note\na b 1\n\nb c -1\n", "line 4: .*signed=True"),
         ("a b abc\n", "line 1: the weight 'abc'"),
         ("a b abc\na c 1\n", "line 1: the weight 'abc'"),
         ("a b 1\nb c 1e39\n", "line 2: .*rescale"),
@@ -159,8 +162,7 @@ def test_keys_are_spelled_as_given(read, text, keys):
         ("a;b;1,5\nb;c;2.5\n", "line 2: .*not a number"),
         ("a b 1700000000\nb c 1700000500\n", "times.*weighted=False"),
         ("a,b,20240131\nb,c,20240201\n", "times.*weighted=False"),
-        ("a,b,2024-01-31\nb,c,2024-02-01\n", "line 1: .*weighted=False"),
-        ("1,2,4,1289241912\n1,3,2,1289241942\n", "weight=, or pass weighted=False"),
+        ("1,2,4,7\n1,3,2,9\n", "weight=, or pass weighted=False"),
         ("road,here,there,km\nE1,a,b,3\n", "source= and target=; its columns are 'road'"),
         ("u,v,start,end\n1,2,1990,1995\n", "source= and target="),
         ("id,left,right\n1,5,6\n2,6,7\n", "source= and target="),
@@ -174,7 +176,7 @@ def test_keys_are_spelled_as_given(read, text, keys):
         ('a,b\nb,"c\nc",d\n', "line 2"),
         ("a b\n#a c\nb c\n", "line 2: '#a' may be a key or begin a comment"),
         ("source,target\n1,2\n#N/A,3\n", "line 3: #N/A is a spreadsheet's error"),
-        ("userId,movieId\n1,2\n2,3\n", "graphembed items"),
+        ("userId,movieId\n1,2\n2,3\n", "kinds=True"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1\n", r"suffix \.mtx"),
         ("a\nb\n", "a column each for source and target"),
         ("", "no rows"),
@@ -194,7 +196,7 @@ def test_bad_input_names_the_file_and_the_cause(read, text, message):
 
 
 def test_unknown_names_above_text_keys_are_asked_about(read):
-    text = "wer,wen\n" + "".join(f"p{i},p{i + 1}\n" for i in range(20))
+    text = "wer,wen\n" + "".join(f"{a},{b}\n" for a, b in pairwise("abcdefghijklmnopqrstu"))
     with pytest.raises(InputError, match=r"line 1: .*header=True or header=False"):
         read(text)
     assert len(read(text, header=True)) == len(read(text, source="wer", target="wen")) == 21
@@ -205,7 +207,7 @@ def test_options_settle_columns(read):
     text = "x,9,b,a,0.5\ny,9,c,b,2\nz,9,d,c,1200.25\n"
     assert edges(read(text, source=4, target="3", weight=5, directed=True)) == WEIGHTED
     assert edges(read(text, source=4, target=3, weighted=False)) == PLAIN
-    assert edges(read("from,to,km\na,b,0.5\nb,c,2\nc,d,1200.25\n", weighted=True)) == WEIGHTED
+    assert edges(read("from,to,calls\na,b,0.5\nb,c,2\nc,d,1200.25\n", weighted=True)) == WEIGHTED
     assert edges(read("a b 1700000000\n", weight=3)) == {("a", "b"): 1.7e9}
     assert edges(read("a,1:b,2\n", delimiter=":")) == {("a,1", "b,2"): 1}
     assert edges(read("source,target\na,b\n", target="source", directed=True)) == {("b", "a"): 1}
@@ -214,7 +216,7 @@ def test_options_settle_columns(read):
         ({"weighted": True}, "no column of weights"),
         ({"source": 1, "target": 1}, "cannot be both"),
         ({"weight": 3, "weighted": False}, "one of the two"),
-        ({"delimiter": "::"}, "one character"),
+        ({"delimiter": ""}, "delimiter must be"),
     ]:
         with pytest.raises(InputError, match=message):
             read("a,b\nb,c\n", **options)

@@ -34,7 +34,7 @@ def file(tmp_path):
     "data",
     [
         TRIPLES,
-        pd.DataFrame(TRIPLES, columns=["userId", "movieId", "rating"]).iloc[:, ::-1],
+        pd.DataFrame(TRIPLES, columns=["userId", "movieId", "plays"]).iloc[:, ::-1],
         pl.DataFrame(TRIPLES, schema=["customer", "product", "quantity"], orient="row"),
         sp.csr_array([[2, 5], [0, 1]]),
         sp.coo_matrix([[2, 5], [0, 1]]),
@@ -82,10 +82,10 @@ def test_strength_zero_is_no_interaction(file):
     assert "1 of strength 0" in log.summary()
 
 
-@pytest.mark.parametrize("strength", ["-1", "nan", "inf", "abc", "", "1e30"])
+@pytest.mark.parametrize("strength", ["nan", "inf", "abc", "", "1e30"])
 def test_a_bad_strength_names_its_line(file, strength):
     with pytest.raises(InputError, match=r"line 3.*weighted=False"):
-        read_interactions(file("user,item,rating", "ann,tea,1", f"bo,jam,{strength}"))
+        read_interactions(file("user,item,plays", "ann,tea,1", f"bo,jam,{strength}"))
 
 
 def test_anonymous_rows_are_not_one_user(file):

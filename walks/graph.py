@@ -35,7 +35,7 @@ def check_weights(weights: np.ndarray, error: Callable[[int, str], InputError]) 
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 class Relations(NamedTuple):
@@ -155,7 +155,7 @@ class Graph:
             self.self_loops and counted(self.self_loops, "self-loop"),
             self.zeros and f"{self.zeros:,} of weight 0 left out",
             self.negative is not None and f"{self.negative.edge_count:,} more are negative and never walked",
-            (lone := self._lone_count()) and f"{counted(lone, 'node')} {'has' if lone == 1 else 'have'} no edges",
+            (lone := int(self._lone().sum())) and f"{counted(lone, 'node')} {'has' if lone == 1 else 'have'} no edges",
         ]
         size = f"{counted(len(self), 'node')}{self._kind_counts()}, {counted(self.edge_count, 'edge')}"
         if self.relations:
@@ -164,11 +164,11 @@ class Graph:
         reading = f" [{self.reading}]" if self.reading else ""
         return f"{size} ({', '.join(note for note in notes if note)}), {kind}{reading}"
 
-    def _lone_count(self) -> int:
+    def _lone(self) -> np.ndarray:
         lone = self.degrees == 0
         if self.directed and lone.any():
             lone[self.indices] = False
-        return int(np.count_nonzero(lone))
+        return lone if self.negative is None else lone & self.negative._lone()
 
     def _kind_counts(self) -> str:
         if self.keys.kinds is None:

@@ -76,12 +76,13 @@ def read_edge_list(data: Any, options: GraphInput) -> Edges:
 
 def _assign(table: Table, roles: PairRoles, konect: re.Match[str] | None, options: GraphInput) -> None:
     table.find_all(*(role for role in roles.all() if role.is_demanded))
-    for at in table.unused if table.names else ():
-        if plain(table.names[at]) in DIRECTION.names:  # type: ignore[index]
-            if set() < {word.lower() for word in clues.filled_values(table, at)} <= {"directed", "undirected", "mutual"}:
-                table.take(DIRECTION, at)
+    for at in (at for at in table.unused if table.names and plain(table.names[at]) in DIRECTION.names):
+        if set() < {word.lower() for word in clues.filled_values(table, at)} <= {"directed", "undirected", "mutual"}:
+            table.take(DIRECTION, at)
     if konect:  # its third column is the weight, and its fourth the time
-        weight, time = (role if role.choice else role.chosen(Remembered(at)) for role, at in ((WEIGHT, 3), (roles.time, 4)))
+        weight, time = (
+            role if role.choice else role.chosen(Remembered(at)) for role, at in ((WEIGHT, 3), (roles.time, 4))
+        )
         table.find_all(weight, time)
     elif options.time and not table.names and len(table.unused) == 3 and clues.holds_times(table, table.unused[2]):
         table.take(TIME, table.unused[2])
@@ -201,7 +202,12 @@ def _with_kinds(edges: Edges, table: Table, konect: re.Match[str] | None, kinds:
         return edges
     sides = table.names[table.places["source"]], table.names[table.places["target"]]
     places = [_kind_column(table, side) for side in sides]
-    if places[0] is None or places[1] is None or kinds is False or (kind_names(kinds) and not isinstance(kinds, Remembered)):
+    if (
+        places[0] is None
+        or places[1] is None
+        or kinds is False
+        or (kind_names(kinds) and not isinstance(kinds, Remembered))
+    ):
         return replace(edges, sides=sides)
     cells = pa.chunked_array(table.text(places[0]).chunks + table.text(places[1]).chunks).combine_chunks()
     names = pc.unique(cells).to_pylist()

@@ -79,11 +79,11 @@ def to_graph(edges: Edges, directed: bool | None, weighted: bool | None) -> Grap
     if directed and edges.one_way is not None:
         edges = _with_ways_back(edges)
     negative = None
-    if edges.weights is not None and len(edges.weights) and edges.weights.min() < 0:
-        if weighted is not False or edges.weights.max() > 0:
-            edges, against = _by_sign(edges, directed)
-            negative = _built(against, directed, weighted) if len(against.sources) else None
-            edges = replace(edges, decided=edges.decided | {"signed": True})
+    weights = np.zeros(0) if edges.weights is None else edges.weights
+    if weights.min(initial=0) < 0 and (weighted is not False or weights.max() > 0):
+        edges, against = _by_sign(edges, directed)
+        negative = _built(against, directed, weighted) if len(against.sources) else None
+        edges = replace(edges, decided=edges.decided | {"signed": True})
     return replace(_built(edges, directed, weighted), negative=negative, reading=edges.reading, decided=edges.decided)
 
 

@@ -58,7 +58,7 @@ def _from_amounts(table: Table, at: int, line: float | None) -> tuple[Feedback, 
     """And the lowest rating that is a like, which is 0 if the numbers are no ratings."""
     name = table.names[at] if table.names else ""
     hint = "correct it, or choose another column with weight="
-    if not _is_named_rating(name):
+    if not (_is_named_rating(name) and table.is_numeric(at)):  # or low ratings would become likes
         hint += ", or pass weighted=False"
     values = read_amounts(table, at, hint, missing=np.nan if "event" in table.places else None)
     if (huge := np.abs(values) > MAX_STRENGTH).any():
@@ -159,7 +159,9 @@ def _divided(log: Interactions, feedback: Feedback) -> Interactions:
         return log if liked.all() else log.select(liked)
     pairs = log.user_rows.astype(np.int64) * len(log.items) + log.item_rows
     rows = np.flatnonzero(liked | against)
-    rows = rows[np.argsort(pairs[rows], kind="stable") if log.times is None else np.lexsort((log.times[rows], pairs[rows]))]
+    rows = rows[
+        np.argsort(pairs[rows], kind="stable") if log.times is None else np.lexsort((log.times[rows], pairs[rows]))
+    ]
     firsts = np.flatnonzero(np.diff(pairs[rows], prepend=-1))
     lasts = np.append(firsts[1:], len(rows)) - 1
     if feedback.latest_counts:

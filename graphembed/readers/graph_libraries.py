@@ -141,7 +141,7 @@ def on_host(array: Any) -> np.ndarray:
 
 
 def is_sparse_tensor(data: Any) -> bool:
-    return hasattr(data, "to_scipy") and hasattr(data, "coo") or "sparse" in str(getattr(data, "layout", ""))
+    return (hasattr(data, "to_scipy") and hasattr(data, "coo")) or "sparse" in str(getattr(data, "layout", ""))
 
 
 def sparse_tensor_entries(tensor: Any) -> sp.coo_array:
@@ -183,7 +183,9 @@ def _from_heterogeneous(data: Any, options: GraphInput) -> Edges:
     sizes = {kind: data[kind].num_nodes if {*data[kind].keys()} else None for kind in data.node_types}
     sizes = {kind: size for kind, size in sizes.items() if size is not None}
     if unsized := [kind for first, _, last in types for kind in (first, last) if kind not in sizes]:
-        raise InputError(f"the HeteroData does not say how many {unsized[0]!r} it has; set data[{unsized[0]!r}].num_nodes")
+        raise InputError(
+            f"the HeteroData does not say how many {unsized[0]!r} it has; set data[{unsized[0]!r}].num_nodes"
+        )
     keys = Keys.of_kinds({kind: Keys(np.arange(sizes[kind])) for kind in kind_names([*sizes])})
     starts = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
     # One option serves every type of edge, and not each of them has that attribute.
@@ -214,7 +216,9 @@ def _stored_edges(store: Any, keys: Keys, options: GraphInput) -> Edges:
         edges = Edges(keys, ends[0], ends[1], None if (entries.data == 1).all() else entries.data)
     else:
         raise InputError("the graph has neither edge_index nor adj_t")
-    if len(edges.sources) and not 0 <= np.min([edges.sources, edges.targets]) <= np.max([edges.sources, edges.targets]) < len(keys):
+    if len(edges.sources) and not 0 <= np.min([edges.sources, edges.targets]) <= np.max(
+        [edges.sources, edges.targets]
+    ) < len(keys):
         raise InputError(f"the ends of edges must be row numbers from 0 to {len(keys) - 1:,}")
     count = len(edges.sources)
     of_edges = {name for name in names if getattr(getattr(store, name), "shape", None) in ((count,), (count, 1))}

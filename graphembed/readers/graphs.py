@@ -63,17 +63,27 @@ def _parts(data: Any) -> list[Part]:
     def is_source(value: Any) -> bool:
         return is_frame(value) or isinstance(value, Path) or (isinstance(value, str) and Path(value[:255]).exists())
 
-    if isinstance(data, list | tuple) and data and (any(map(is_source, data[:2])) or is_path(data[0]) and "." in str(data[0])):
-        names = [Path(each).name.partition(".")[0] if is_path(each) else f"table{at}" for at, each in enumerate(data, 1)]
+    if (
+        isinstance(data, list | tuple)
+        and data
+        and (any(map(is_source, data[:2])) or (is_path(data[0]) and "." in str(data[0])))
+    ):
+        names = [
+            Path(each).name.partition(".")[0] if is_path(each) else f"table{at}" for at, each in enumerate(data, 1)
+        ]
         return [Part(each, name) for each, name in zip(data, names, strict=True)] if len(data) > 1 else [Part(data[0])]
     if not isinstance(data, Mapping) or sp.issparse(data) or is_geometric(data) or not data:
         return [Part(data)]
-    if all(isinstance(key, tuple) and len(key) in (2, 3) and all(isinstance(each, str) for each in key) for key in data):
+    if all(
+        isinstance(key, tuple) and len(key) in (2, 3) and all(isinstance(each, str) for each in key) for key in data
+    ):
         return [
             Part(value, key[1] if len(key) == 3 else "_".join(key), kind_names([key[0], key[-1]]))
             for key, value in data.items()
         ]
-    tables = all(is_source(value) and getattr(value, "ndim", 2) == 2 and not _is_column(value) for value in data.values())
+    tables = all(
+        is_source(value) and getattr(value, "ndim", 2) == 2 and not _is_column(value) for value in data.values()
+    )
     return [Part(value, str(key)) for key, value in data.items()] if tables else [Part(data)]
 
 
@@ -85,7 +95,9 @@ def _joined(parts: list[Part], options: GraphInput) -> Edges:
     read = []
     for part in parts:
         edges = _read(part, options if part.kinds is None else replace(options, kinds=part.kinds))
-        read.append(with_sides(edges, (part.kinds[0], part.kinds[1])) if part.kinds and edges.keys.kinds is None else edges)
+        read.append(
+            with_sides(edges, (part.kinds[0], part.kinds[1])) if part.kinds and edges.keys.kinds is None else edges
+        )
     pa.default_memory_pool().release_unused()  # a table's text outweighs the graph
     if options.weighted and all(edges.weights is None for edges in read):
         raise InputError("weighted=True was given, but the graph has no weights")
@@ -149,7 +161,12 @@ def _is_table(data: Any, options: GraphInput) -> bool:
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         return True
     if isinstance(data, list) and data and isinstance(data[0], tuple | list):  # triples with a relation, or lists
-        words = len(data[0]) == 3 and isinstance(data[0][1], str) and not isinstance(data[0][2], float | dict)
+        words = (
+            len(data) > 1
+            and len(data[0]) == 3
+            and isinstance(data[0][1], str)
+            and not isinstance(data[0][2], float | dict)
+        )
         return bool(options.lists or options.demands("relation") or (words and type(data[0][0]) is type(data[0][2])))
     if isinstance(data, Mapping) and not sp.issparse(data) and not is_geometric(data):  # of columns, or of neighbours
         lengths = {len(value) if hasattr(value, "__len__") else 0 for value in data.values()}

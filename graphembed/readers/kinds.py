@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -39,14 +38,17 @@ def header_kinds(sides: Pair | None) -> Pair | None:
     if spaces[0] and spaces[1]:
         return spaces[0][1], spaces[1][1]
     first, second = (
-        "_".join(word for word in name_words(side) if plain(word) not in PART_WORDS and len(word) > 1 and word.isalpha())
+        "_".join(
+            word for word in name_words(side) if plain(word) not in PART_WORDS and len(word) > 1 and word.isalpha()
+        )
         for side in sides
     )
     if not first or not second:
         return (first or second,) * 2 if first or second else None
     if (shared := [word for word in first.split("_") if word in second.split("_")]) and _plays_a_part(sides):
         return ("_".join(shared),) * 2
-    if "_" not in first + second and len(commonprefix([first, second])) >= max(SHARED_STEM, len(first) - 3):
+    stem = max(SHARED_STEM, min(len(first), len(second)) - 2)
+    if "_" not in first + second and first[:stem] == second[:stem]:
         return first, first
     return first, second
 
@@ -164,6 +166,8 @@ def joined(parts: list[Edges], relation_names: list[str], directed: bool | None)
         tuple(code_of),
         np.concatenate(codes),
         each_edge("times", -np.inf),
-        reading=" | ".join(f"{name}: {part.reading}" for part, name in zip(parts, relation_names, strict=True) if part.reading),
+        reading=" | ".join(
+            f"{name}: {part.reading}" for part, name in zip(parts, relation_names, strict=True) if part.reading
+        ),
     )
     return grouped(edges)

@@ -32,7 +32,11 @@ def read_times(table: Table, at: int, time_format: str | None) -> np.ndarray:
     times = parse_times(column.combine_chunks(), table.error, time_format)
     latest = int(np.abs(times).argmax())
     if re.fullmatch(r"-?\d+([.,]\d+)?", number := str(column[latest])):
-        units = (name for unit, name in UNIT_NAMES.items() if np.isclose(float(number.replace(",", ".")) * UNITS[unit], times[latest]))
+        units = (
+            name
+            for unit, name in UNIT_NAMES.items()
+            if np.isclose(float(number.replace(",", ".")) * UNITS[unit], times[latest])
+        )
         table.notes += [f"times in {name}" for name in units][:1]
     return times
 

@@ -113,7 +113,9 @@ def holds_opinions(table: Contents, at: int) -> bool:
 def usual_weight(event: str) -> float | None:
     """What a kind of event says of a user's interest, if its name is a usual one."""
     core = "".join(word for word in name_words(event) if word not in EVENT_FILLERS)
-    return EVENT_WEIGHTS.get(plain(event), EVENT_WEIGHTS.get(plain(event).removeprefix("addto"), EVENT_WEIGHTS.get(core)))
+    return EVENT_WEIGHTS.get(
+        plain(event), EVENT_WEIGHTS.get(plain(event).removeprefix("addto"), EVENT_WEIGHTS.get(core))
+    )
 
 
 def holds_events(table: Contents, at: int) -> bool:

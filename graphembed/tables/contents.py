@@ -111,7 +111,9 @@ class Contents:
             bad &= flat(column.is_valid())
         if bad.any():
             row = int(bad.argmax())
-            raise self.bad_cell(row, at, f"is not a finite number{hint}" + f"; {SKIP_HINT}" * bool(np.isnan(values[row])))
+            raise self.bad_cell(
+                row, at, f"is not a finite number{hint}" + f"; {SKIP_HINT}" * bool(np.isnan(values[row]))
+            )
         return values
 
     def keys(self, *places: int, last_use: bool = False) -> tuple[Keys, list[np.ndarray]]:
@@ -168,5 +170,7 @@ def _rows_of(column: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:
     """Ascending rows, taken chunk by chunk: joined, the chunks may hold more text than one array can."""
     starts = np.cumsum([0, *map(len, column.chunks)])
     parts = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    chunks = [chunk.take(as_arrow(part - start)) for chunk, part, start in zip(column.chunks, parts, starts, strict=False)]
+    chunks = [
+        chunk.take(as_arrow(part - start)) for chunk, part, start in zip(column.chunks, parts, starts, strict=False)
+    ]
     return pa.chunked_array(chunks, column.type)

@@ -233,7 +233,7 @@ def read_text_table(
     path: Source, known: set[str], header: bool | None, delimiter: str | None, encoding: str | None, workers: int | None
 ) -> tuple[Layout, list[pa.ChunkedArray], list[Lines]]:
     name, blocks = input_name(path), line_blocks(path, encoding=encoding)
-    for line, block in blocks:  # noqa: B007
+    for line, block in blocks:
         lines = block.decode().split("\n")
         if line == 1 and (suffix := _format_of(block)):
             raise InputError(f"{name} is a {OTHER_FORMATS[suffix][0]} file; give it the suffix {suffix}")

@@ -68,7 +68,9 @@ def frame_columns(data: Any, lists: bool | None = None) -> tuple[list[pa.Chunked
         if rows and all(isinstance(row, Mapping) for row in rows):
             names = list(dict.fromkeys(key for row in rows for key in row))
             columns = [[row.get(key) for row in rows] for key in names]
-        elif lists and all(isinstance(row, tuple | list) and row for row in rows) and any(len(row) != 2 for row in rows):
+        elif (
+            lists and all(isinstance(row, tuple | list) and row for row in rows) and any(len(row) != 2 for row in rows)
+        ):
             names, columns = None, [[row[0] for row in rows], [list(row[1:]) for row in rows]]
         elif all(isinstance(row, tuple | list | np.ndarray) and len(row) == len(rows[0]) for row in rows):
             names, columns = (

@@ -128,7 +128,9 @@ def _header_evidence(row: list[str], below: list[list[str]], known: set[str]) ->
     coded = [all(re.search(r"\d", cell) for cell in column) for column in zip_longest(*below, fillvalue="0")]
     coded_enough = any(coded[: len(row)]) if len(below) >= TELLING_ROWS else len(below) > 1 and all(coded)
     above_codes = coded_enough and len(row) > 1 and not re.search(r"\d", "".join(row))
-    return int(above_numbers or above_codes or named > 0 or (paired and not any(cell[:3] == row[0][:3] for cell in shapes)))
+    return int(
+        above_numbers or above_codes or named > 0 or (paired and not any(cell[:3] == row[0][:3] for cell in shapes))
+    )
 
 
 def _find_start(

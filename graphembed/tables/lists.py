@@ -92,7 +92,9 @@ def spread(table: Contents, owner_at: int, at: int, keep_lone: bool) -> np.ndarr
     members, owners = lists.flatten(), as_numpy(pc.list_parent_indices(lists))
     if pa.types.is_string(members.type) or pa.types.is_large_string(members.type):
         members = pc.replace_substring_regex(members.cast(pa.string()), r"""^'(.*)'$|^"(.*)"$""", r"\1\2")
-        filled = as_numpy(pc.fill_null(pc.binary_length(members), 0) if members.null_count else pc.binary_length(members))
+        filled = as_numpy(
+            pc.fill_null(pc.binary_length(members), 0) if members.null_count else pc.binary_length(members)
+        )
         members, owners = members.filter(as_arrow(filled > 0)), owners[filled > 0]
     lone = np.setdiff1d(np.arange(len(table)), owners) if keep_lone else np.zeros(0, np.int64)
     if len(lone):

@@ -189,7 +189,9 @@ def _check_amount(table: Table, roles: PairRoles, at: int) -> None:
     if values is None:
         return
     if clues.looks_like_times(values):
-        raise InputError(f"{table.name}: {table.label(at)} seems to hold times; {TIMES_HINT.format(f'weight={at + 1}')}")
+        raise InputError(
+            f"{table.name}: {table.label(at)} seems to hold times; {TIMES_HINT.format(f'weight={at + 1}')}"
+        )
     codes = np.unique(values)
     if roles.word.name in table.places or codes[0] != 0 or (codes % 1).any():
         return

@@ -61,7 +61,7 @@ COMMON_NAMES = _names(
 )
 ROW_NUMBER_NAMES = _names("id edge no nr row interaction link")
 # A column of numbers is an amount if its name holds one of these words, as `combined_score` does.
-AMOUNT_WORDS = _names(f"weight strength {RATING_NAMES} score similarity confidence count frequency freq sign trust")
+AMOUNT_WORDS = _names(f"{RATING_NAMES} {AMOUNT_NAMES} score similarity frequency freq sign trust orders visits")
 SIGN_WORDS = _names(f"{RATING_NAMES} sign trust vote sentiment")
 VERDICT_NAMES = _names(
     "label like liked is_like click clicked is_click vote voted_up thumb thumbs feedback recommend recommended "

@@ -37,6 +37,7 @@ def read_text(
     phrases: bool = False,
     phrase_threshold: float | None = None,
     segment: str | Segmenter | None = None,
+    encoding: str | None = None,
     known: Keys | None = None,
     workers: int | None = None,
     console: Console = Console(),  # noqa: B008 (frozen)
@@ -54,7 +55,7 @@ def read_text(
         check_number("phrase_threshold", phrase_threshold, 0)
         if not phrases:
             raise InputError("phrase_threshold= needs phrases=True")
-    blocks = blocks_of(data)
+    blocks = blocks_of(data, encoding)
     if segment is None:
         blocks = spacing_checked(blocks)
     elif segmenter := find_segmenter(segment):

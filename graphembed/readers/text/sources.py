@@ -1,6 +1,5 @@
 """Files, folders and Python iterables, as blocks of UTF-8."""
 
-import codecs
 import io
 import os
 import re
@@ -12,7 +11,16 @@ from typing import IO, Any
 import pyarrow as pa
 
 from graphembed.readers.text.words import LIST_END, TOKEN_END, TextBlock
-from graphembed.tables.streams import DECOMPRESSORS, Source, input_name, is_path, open_input
+from graphembed.tables.streams import (
+    DECOMPRESSORS,
+    Source,
+    input_name,
+    is_path,
+    line_count,
+    open_input,
+    open_text,
+    utf8,
+)
 from walks.support.errors import InputError
 
 BLOCK_BYTES = 1 << 18
@@ -26,9 +34,9 @@ _GAPS = [gap.encode() for gap in " \t\r\n\N{IDEOGRAPHIC SPACE}"]
 Piece = tuple[bytes, bool]  # any stretch of the input, and whether it comes from token lists
 
 
-def blocks_of(data: Any) -> Iterator[TextBlock]:
+def blocks_of(data: Any, encoding: str | None = None) -> Iterator[TextBlock]:
     """The whole input, read once. Missing files are refused at the call, before any is read."""
-    return _gathered(_pieces(data))
+    return _gathered(_pieces(data, encoding))
 
 
 def with_files(data: Any) -> tuple[Any, list[Source]]:
@@ -52,13 +60,13 @@ def with_files(data: Any) -> tuple[Any, list[Source]]:
     return files, files
 
 
-def _pieces(data: Any) -> Iterator[Piece]:
+def _pieces(data: Any, encoding: str | None) -> Iterator[Piece]:
     if isinstance(data, io.TextIOBase):
         return _open_text_pieces(data)
     if isinstance(data, io.IOBase):
-        return _stream_pieces(data, str(getattr(data, "name", "the stream")))  # type: ignore[arg-type]
+        return _stream_pieces(data, str(getattr(data, "name", "the stream")), encoding)  # type: ignore[arg-type]
     data, files = with_files(data)
-    return _file_pieces(files) if files else _sentence_pieces(data)
+    return _file_pieces(files, encoding) if files else _sentence_pieces(data)
 
 
 def _names_a_file(item: object) -> bool:
@@ -93,33 +101,19 @@ def _visible_files(folder: Path, above: frozenset[Path]) -> Iterator[Source]:
             yield from _visible_files(entry, above | {folder.resolve()}) if entry.is_dir() else [entry]
 
 
-def _file_pieces(paths: list[Source]) -> Iterator[Piece]:
+def _file_pieces(paths: list[Source], encoding: str | None) -> Iterator[Piece]:
     for path in paths:
         with open_input(path) as stream:
-            yield from _stream_pieces(stream, input_name(path))
+            yield from _stream_pieces(stream, input_name(path), encoding)
 
 
-def _stream_pieces(stream: IO[bytes], name: str) -> Iterator[Piece]:
-    decoder, line, last_byte = codecs.getincrementaldecoder("utf-8")(), 1, b""
-    while True:
-        piece = stream.read(BLOCK_BYTES)
-        if last_byte == b"\r" and piece.startswith(b"\n"):
-            line -= 1
-        try:
-            decoder.decode(piece, final=not piece)
-            valid = piece[: piece.index(0)] if 0 in piece else None  # UTF-16 and binary files
-        except UnicodeDecodeError as error:
-            valid = error.object[: error.start]
-        if valid is not None:
-            raise InputError(f"{name}, line {line + _line_ends(valid):,}: not UTF-8 text; save the file as UTF-8")
-        yield piece or b"\n", False
-        if not piece:
-            return
-        line, last_byte = line + _line_ends(piece), piece[-1:]
-
-
-def _line_ends(text: bytes) -> int:
-    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
+def _stream_pieces(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[Piece]:
+    line = 1
+    with open_text(stream, name, encoding) as text:
+        while piece := utf8(text.read(BLOCK_BYTES), name, line, encoding):
+            yield piece, False
+            line += line_count(piece)
+    yield b"\n", False
 
 
 def _open_text_pieces(stream: io.TextIOBase) -> Iterator[Piece]:
