@@ -26,9 +26,12 @@ def count_clicks(log: Queries) -> dict[str, Any]:
     holders = seen.T.tocsr()
     own, other = (np.diff(holders.indptr).clip(1) ** -power for power in DAMPING)
     forwards = _following(log)
+    together = pruned_product(holders, scaled(seen, columns=other), PARTNERS)
+    together.data[together.indices == np.arange(size).repeat(np.diff(together.indptr))] = 0
+    together.eliminate_zeros()
     ages = np.linspace(1, 0, len(clicks))
     return {
-        "together": scaled(pruned_product(holders, scaled(seen, columns=other), PARTNERS), own).sorted_indices(),
+        "together": scaled(together, own).sorted_indices(),
         "follows": strongest(scaled((forwards + BACKWARDS * forwards.T).tocsr(), own, other), PARTNERS),
         "sessions": _latest_sessions(holders, np.diff(seen.indptr)),
         **{name: np.bincount(clicks, 0.5 ** (ages / life), size).astype("f4") for name, life in HALF_LIVES.items()},

@@ -44,7 +44,7 @@ class Listings(RankingModel):
         "similar_sessions": [[0.4, 0.02]],
         "clicked_lately": 1.0,
     }
-    COUNTING: ClassVar[Weights] = {"together": 1.0, "popularity": 1e-6}
+    COUNTING: ClassVar[Weights] = {"together": 1.0, "clicked_lately": 1.0, "popularity": 1e-6}
     COUNTING_NAME = "counting items clicked together"
     COLUMNS = ("session", "item")
     SKIPS_UNKNOWN = True

@@ -6,8 +6,8 @@ from graphembed.options.reading import Choice, SessionReading, column
 from graphembed.options.training import Epochs, RecipeOptions
 from walks.support.options import Options, option
 
-EPOCHS = Epochs(3e6, 5, 50)
-TEMPERATURE, NEGATIVES = 0.1, 128  # of the sampled softmax
+EPOCHS = Epochs(1e6, 8, 50)
+TEMPERATURE, NEGATIVES = 0.1, 256  # of the sampled softmax
 
 
 def _weight(of: str) -> Any:

@@ -14,6 +14,7 @@ from graphembed.engine.terms import ExplicitNegatives, GlobalContext, GroupNegat
 from graphembed.engine.trained import Trained
 from graphembed.engine.training import fit_tables
 from graphembed.model.listings import Listings
+from graphembed.model.search import inverse_norms
 from graphembed.model.traits_growth import grown
 from graphembed.model.traits_listings import with_listings
 from graphembed.options.reading import SessionReading
@@ -27,13 +28,14 @@ from graphembed.recipes.growth import Updated, count_shares, join_keys, paces_of
 from graphembed.recipes.held_out import adopt, fit_ranker, large_enough, verdict
 from graphembed.recipes.next_click import NEW_ITEMS, ask, split_latest
 from graphembed.recipes.run import Run
+from graphembed.recipes.start import given_start
 from walks.graph import counted
 from walks.paths import Paths
 from walks.support.buffers import codes_of
 from walks.support.errors import InputError
 from walks.support.options import takes
 
-RATE, SOFTMAX_RATE = 0.025, 0.06  # the sampled softmax's is divided by the square root of the epochs
+RATE, SOFTMAX_RATE = 0.025, 0.14  # the sampled softmax's is divided by the square root of the epochs
 CHECK_EPOCHS = 0.5  # the check trains for this share of the epochs, and the final run goes on from there
 
 
@@ -52,11 +54,11 @@ def embed_sessions(log: Any, options: SessionOptions) -> Listings:
         run.settings = _with_defaults(run, len(sessions.rows))
         trainer = _Trainer(run, None if listings is None else listings.regions_of(sessions.keys))
         trainer.announce(sessions)
-        check, start = _check(trainer, sessions)
+        check, start = _check(trainer, sessions, given_start(run, sessions.keys))
         model = _counted(trainer.train(sessions, start), sessions)
         _adopt(run, model, check)
     model = model if listings is None else with_listings(model, listings)
-    return run.finish(model, recipe="sessions", **options.keywords(TermWeights))
+    return run.finish(model, recipe="sessions", **run.options.keywords(TermWeights))
 
 
 def _read_regions(run: Run[SessionOptions]) -> ListingTable | None:
@@ -122,17 +124,28 @@ def _counted(trained: Trained, sessions: Sessions, parts: Mapping[str, Any] | No
     model, ordered = trained.model(kind=Listings), sessions.oldest_first()
     model.parts = dict(parts or {})
     model.add_sessions(ordered.offsets, ordered.rows)
+    _smooth(model)
     return model
 
 
-def _check(trainer: _Trainer, sessions: Sessions) -> tuple[dict[str, Any] | None, Start | None]:
+def _smooth(model: Listings) -> None:
+    """Move each vector halfway to those of the items clicked near it. Alone, a rare item's is mostly noise."""
+    vectors = model.vectors
+    vectors *= (inverse_norms(vectors) * model.trained)[:, None]
+    means = model.columns["follows"] @ vectors
+    means *= (inverse_norms(means) * model.trained)[:, None]
+    vectors += means
+    vectors *= inverse_norms(vectors)[:, None]
+
+
+def _check(trainer: _Trainer, sessions: Sessions, start: Start | None) -> tuple[dict[str, Any] | None, Start | None]:
     """The ranker's weights, fitted on the latest sessions, and the tables that were trained on the others."""
     kept, hidden = split_latest(sessions)
     known = np.bincount(kept.rows, minlength=len(kept.keys)) > 0
     queries, wanted = ask(hidden, known)
     if not large_enough(wanted, int(known.sum())) or len(kept.rows) == len(kept):
-        return None, None
-    trial = trainer.train(kept, None, checking=True)
+        return None, start
+    trial = trainer.train(kept, start, checking=True)
     return fit_ranker(_counted(trial, kept), queries, wanted, repeats=True), trial.onward()
 
 
