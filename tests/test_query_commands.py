@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
-import scipy.sparse as sp
 from click.testing import CliRunner
 
 from graphembed.cli import main, results
@@ -86,10 +85,6 @@ def test_options_for_one_kind_of_model():
     regions = {"region": pa.array(["north", "south", "north", None])}
     replace(load("numbers.arrow"), settings={"recipe": "sessions"}, columns=regions).save("homes.arrow")
     assert run("similar homes.arrow 7 --same-region").stdout == "7\t30\t0\n"
-    columns = {"popularity": np.float32([0, 0, 5, 6]), "links": sp.csr_array((4, 4))}
-    replace(load("shop.arrow"), settings={"recipe": "items"}, columns=columns).save("shop.arrow")
-    assert run("export shop.arrow -o served.npz --serving").exit_code == 0
-    assert load("served.npz")[["user:1", "item:1"]].tolist() == [[1, 0, 1], [3, 4, 5]]
 
 
 def test_ctrl_c(monkeypatch):
@@ -123,4 +118,4 @@ def test_heavy_libraries_stay_unloaded(line, unwanted):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {row.rpartition("|")[2].strip() for row in log.splitlines()}
     assert "click" in imported
-    assert not imported & {"numba", "scipy", "sklearn", "networkx", "pandas", *unwanted}
+    assert not imported & {"numba", "faiss", "sklearn", "networkx", "pandas", *unwanted}

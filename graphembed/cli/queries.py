@@ -8,6 +8,7 @@ import click
 
 from graphembed.cli.command import command
 from graphembed.options.queries import NEIGHBOURS
+from walks.support.console import Console
 from walks.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ def complete_key(context: click.Context, _: click.Parameter, typed: str) -> list
 @names_option
 @where_option
 @kind_option
+@approximate_option
 @json_option
 @click.option("--positive", metavar="KEY", multiple=True, shell_complete=complete_key, help="Add this key's vector.")
 @click.option(
@@ -174,6 +176,7 @@ def open_model(path: str, encoding: str | None) -> Any:
     from graphembed.model.loading import load
 
     model = load(path, encoding=encoding)
+    model.indexes.console = Console(verbose=True)
     if repeats := model.report.get("repeated_keys"):
         click.echo(f"{path} repeats a key in {repeats:,} rows; the first row of each key is used", err=True)
     return model

@@ -29,7 +29,6 @@ class Results(NamedTuple):
     labels: Keys | None = None  # how to write queries that are rows, if not as their keys
 
 
-json_array = result_tables.json_array
 NO_RESULTS = Results(Keys([]), np.empty((0, 0), int), np.empty((0, 0)))
 
 

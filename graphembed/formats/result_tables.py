@@ -55,13 +55,9 @@ def as_delimited(blocks: Iterable[Block], separator: str, *, header: bool) -> It
 
 
 def as_json(blocks: Iterable[Block]) -> Iterator[bytes]:
-    return json_array(map(records, blocks))
-
-
-def json_array(blocks: Iterable[Iterable[dict[str, Any]]]) -> Iterator[bytes]:
     before = "["
     for block in blocks:
-        if lines := [json.dumps(record, default=str) for record in block]:
+        if lines := [json.dumps(record, default=str) for record in records(block)]:
             yield (f"{before}\n" + ",\n".join(lines)).encode()
             before = ","
     yield b"[]\n" if before == "[" else b"\n]\n"

@@ -2,8 +2,9 @@
 
 import math
 import unicodedata
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from importlib import import_module
 from itertools import islice
 from numbers import Integral
@@ -17,15 +18,16 @@ from graphembed.formats.deferred import Deferred, deferrable, peek
 from graphembed.model import contexts, filters, interop, summary
 from graphembed.model.edge_operators import edge_operator
 from graphembed.model.filters import Where
+from graphembed.model.indexes import Indexes
+from graphembed.model.neighbours import Found, Neighbours
 from graphembed.model.rankings import Ranking, Rankings, RankingStream
-from graphembed.model.search import QUERY_BLOCK, inverse_norms, top_for_one, top_k, units
+from graphembed.model.search import QUERY_BLOCK, inverse_norms, units
 from graphembed.options.queries import NEIGHBOURS
 from walks.support.errors import InputError, check_count
 from walks.support.keys import Keys
 from walks.support.threads import available_cores
 
 RESULTS_AT_ONCE = 2**18
-NEW_KEYS = "graphembed.model.new_keys"
 Model = TypeVar("Model", bound="Embedding")
 
 
@@ -51,10 +53,16 @@ class Embedding:
             self.keys = Keys(self.keys)
         if not isinstance(vars(self)["vectors"], Deferred):
             self.vectors = np.asarray(self.vectors, np.float32)
-        self._measured: tuple[Any, Any] = (None, None)  # a table, and the inverse lengths of its rows
         shape = peek(self, "vectors").shape
         if len(shape) != 2 or shape[0] != len(self.keys):
             raise InputError(f"{len(self.keys):,} keys need a matrix with as many rows, not one of shape {shape}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """What was worked out from the old value must be worked out again."""
+        super().__setattr__(name, value)
+        if name in self.__dataclass_fields__:
+            for cached in [each for each in vars(self) if isinstance(getattr(type(self), each, None), cached_property)]:
+                del vars(self)[cached]
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -86,8 +94,21 @@ class Embedding:
         """Whether the keys were read from a text file, which cannot say if 7 is a number or a name."""
         return self.keys.is_text and not self.settings.get("typed_keys", True)
 
+    @cached_property
+    def inverse_norms(self) -> np.ndarray:
+        return inverse_norms(self.vectors)
+
+    @cached_property
+    def indexes(self) -> Indexes:
+        """What `approximate=True` searches with. `indexes.recall` says how much of the exact results that finds."""
+        return Indexes(self.path)
+
+    def rankable(self, kind: str | None = None) -> np.ndarray:
+        """Whether each row is trained and of this kind, in a new array."""
+        return self.keys.is_kind(kind) if self.trained is None else self.keys.is_kind(kind) & self.trained
+
     def trained_rows(self, kind: str | None = None) -> np.ndarray:
-        return np.flatnonzero(self._rankable(kind, None))
+        return np.flatnonzero(self.rankable(kind))
 
     def spelling(self, key: Any) -> Any:
         """The key as training would have read it: "7" for 7 from a text file, and in lower case under `lowercase`."""
@@ -117,12 +138,13 @@ class Embedding:
         kind: str | None = None,
         among: Any = None,
         where: Where = None,
+        approximate: bool = False,
     ) -> Ranking:
         """The k nearest keys by cosine, as (key, score), without those asked about.
 
         The query is the sum of the unit vectors of `key` and `positive`, less those of `negative`. Results are of
         `kind`, by default the first key's. `among` limits them to some keys, or to the rows that a boolean array
-        marks, and `where` to those with certain features, such as "genre=Horror".
+        marks, and `where` to those with certain features, such as "genre=Horror". `approximate` uses an index.
         """
         if key.__hash__ is None:
             raise InputError("similar takes one key: add up several with positive=, or ask each with similar_batch")
@@ -131,7 +153,8 @@ class Embedding:
         if not rows:
             raise InputError("similar needs a key")
         signs = np.where(np.arange(len(rows)) < len(added), 1, -1)
-        return self._nearest(signs @ self._units(rows), k, kind or self.keys.kind_of(rows[0]), among, where, rows)
+        search = self._search(k, kind or self.keys.kind_of(rows[0]), among, where, approximate)
+        return self._nearest(search, signs @ self._units(rows), rows)
 
     def similar_to_vector(
         self,
@@ -141,13 +164,14 @@ class Embedding:
         kind: str | None = None,
         among: Any = None,
         where: Where = None,
+        approximate: bool = False,
     ) -> Ranking:
         """As `similar`, for any point in the space."""
         if np.shape(vector) != (self.dimensions,) or not np.isfinite(vector).all():
             raise InputError(f"the vector must be {self.dimensions} finite numbers; its shape is {np.shape(vector)}")
         if kind is None and len(self.keys.kind_names) > 1:
             raise InputError(f"say which kind to search with kind=: {', '.join(self.keys.kind_names)}")
-        return self._nearest(np.asarray(vector, float), k, kind, among, where, [])
+        return self._nearest(self._search(k, kind, among, where, approximate), np.asarray(vector, float), [])
 
     def similar_batch(
         self,
@@ -157,29 +181,34 @@ class Embedding:
         kind: str | None = None,
         among: Any = None,
         where: Where = None,
+        approximate: bool = False,
     ) -> Rankings:
         """`similar` for each key, in one pass over the vectors."""
         keys = as_list(keys)
         rows = np.array([self._ranking_row(key, kind) for key in keys], int)
-        return Rankings(keys, self._rankings(*self._searcher(rows, k, kind, among, where)(rows)))
+        return Rankings(keys, self._rankings(*self._searcher(rows, k, kind, among, where, approximate)(rows)))
 
-    def similar_all(self, k: int = NEIGHBOURS, *, kind: str | None = None, where: Where = None) -> RankingStream:
+    def similar_all(
+        self, k: int = NEIGHBOURS, *, kind: str | None = None, where: Where = None, approximate: bool = False
+    ) -> RankingStream:
         """Every trained key (of `kind`) with its neighbours, made a block at a time."""
         keys = Keys(self.keys.values) if kind else self.keys
         return RankingStream(
             pair
-            for rows, *found in self.all_neighbours(k, kind=kind, where=where)
+            for rows, *found in self.all_neighbours(k, kind=kind, where=where, approximate=approximate)
             for pair in zip(map(keys.name, rows.tolist()), self._rankings(*found), strict=True)
         )
 
     def all_neighbours(
-        self, k: int = NEIGHBOURS, *, kind: str | None = None, where: Where = None
+        self, k: int = NEIGHBOURS, *, kind: str | None = None, where: Where = None, approximate: bool = False
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """`similar_all` as arrays, in blocks: the keys' rows, their neighbours' rows padded with -1, and scores."""
         rows = self.trained_rows(kind)
-        search = self._searcher(rows, k, kind, None, where)
+        search = self._searcher(rows, k, kind, None, where, approximate)
         # No more than keeps the cores busy, so that a large model's first results come soon.
-        step = min(max(RESULTS_AT_ONCE // self._width(k), 1), QUERY_BLOCK * available_cores())
+        step = min(
+            max(RESULTS_AT_ONCE // self._width(k), 1), len(self) if approximate else QUERY_BLOCK * available_cores()
+        )
         for start in range(0, len(rows), step):
             yield rows[start : start + step], *search(rows[start : start + step])
 
@@ -189,7 +218,7 @@ class Embedding:
         A condition is "genre=Horror", "genre=Horror|Comedy", "genre!=Horror" or "year>=2000". `where` is one, a list
         of them, or a mapping of features to the values wanted. It is an error if nothing matches.
         """
-        return filters.matching(self, where, self._rankable(kind, None)) if where else None
+        return self._allowed(kind, None, where)
 
     def similarity(self, first: Hashable, second: Hashable, *, kind: str | None = None) -> float:
         """The cosine of two keys' vectors."""
@@ -209,7 +238,7 @@ class Embedding:
         Where there are kinds, `kind` says which to predict, and the probabilities add up to 1 over that kind.
         """
         row = self._ranking_row(key, kind)
-        allowed = self._rankable(kind or self.keys.kind_of(row), None)
+        allowed = self.rankable(kind or self.keys.kind_of(row))
         return self._ranking(*contexts.likeliest(self, row, allowed, self._width(k)))
 
     def edge_features(self, pairs: Any, operator: str = "hadamard") -> np.ndarray:
@@ -220,19 +249,26 @@ class Embedding:
         combine = edge_operator(operator)
         return combine(*(self.vectors[self._rows(keys, None)] for keys in interop.key_columns(pairs, 2)))
 
-    def with_new(self, features: Any = None, *, edges: Any = None, kind: str | None = None) -> Self:
+    def with_new(self, features: Any = None, *, edges: Any = None, kind: str | None = None, **reading: Any) -> Self:
         """A model that also holds the new keys in these features or edges, with vectors made without training."""
-        return import_module(NEW_KEYS).with_new(self, features, edges=edges, kind=kind)
+        from graphembed.model.new_keys import with_new
+
+        return with_new(self, features, edges=edges, kind=kind, **reading)
 
     def vectors_for(
-        self, keys: Any, *, features: Any = None, edges: Any = None, kind: str | None = None
+        self, keys: Any, *, features: Any = None, edges: Any = None, kind: str | None = None, **reading: Any
     ) -> "Embedding":
         """Vectors for these keys, in this order. Unknown ones get theirs from their features, edges or spelling."""
-        return import_module(NEW_KEYS).vectors_for(self, keys, features=features, edges=edges, kind=kind)
+        from graphembed.model.new_keys import vectors_for
+
+        found, vectors, trained = vectors_for(self, keys, features=features, edges=edges, kind=kind, **reading)
+        return Embedding(found, vectors, trained=trained)
 
     def mean_vector(self, keys: Any, *, kind: str | None = None) -> np.ndarray:
         """One vector for a basket or a sentence."""
-        return import_module(NEW_KEYS).mean_vector(self, keys, kind=kind)
+        from graphembed.model.new_keys import mean_vector
+
+        return mean_vector(self, keys, kind=kind)
 
     def save(self, path: str | PathLike[str], replace_spaces: str | None = None) -> None:
         """Write the format that the suffix names. Only `.arrow` keeps the whole model."""
@@ -269,9 +305,7 @@ class Embedding:
 
     @property
     def _inverse_norms(self) -> np.ndarray:
-        if self._measured[0] is not self.vectors:
-            self._measured = self.vectors, inverse_norms(self.vectors)
-        return self._measured[1]
+        return self.inverse_norms
 
     def _units(self, rows: Any) -> np.ndarray:
         return units(peek(self, "vectors")[rows])
@@ -292,44 +326,46 @@ class Embedding:
         return row
 
     def _rankable(self, kind: str | None, among: Any) -> np.ndarray:
-        """A new array with a boolean for each row."""
-        allowed = self.keys.is_kind(kind)
-        if self.trained is not None:
-            allowed &= self.trained
-        if among is None:
-            return allowed
-        if isinstance(among, np.ndarray) and among.dtype == bool:
-            return allowed & among
-        return allowed & (np.bincount(self._rows(as_list(among), kind), minlength=len(self)) > 0)
+        if among is None or (isinstance(among, np.ndarray) and among.dtype == bool):
+            return self.rankable(kind) & (True if among is None else among)
+        return self.rankable(kind) & (np.bincount(self._rows(as_list(among), kind), minlength=len(self)) > 0)
 
-    def _allowed(self, kind: str | None, among: Any, where: Where) -> np.ndarray:
-        allowed = self._rankable(kind, among)
-        return filters.matching(self, where, allowed) if where else allowed
+    def _allowed(self, kind: str | None, among: Any, where: Where) -> np.ndarray | None:
+        """None where nothing is filtered, which spares an approximate search from looking at every row."""
+        if where:
+            return filters.matching(self, where, self._rankable(kind, among))
+        return None if among is None else self._rankable(kind, among)
 
-    def _nearest(
-        self, query: np.ndarray, k: int, kind: str | None, among: Any, where: Where, asked: list[int]
-    ) -> Ranking:
+    def _search(self, k: int, kind: str | None, among: Any, where: Where, approximate: bool) -> Neighbours:
+        return Neighbours(self, self._width(k), kind, self._allowed(kind, among, where), approximate, 1)
+
+    def _nearest(self, search: Neighbours, query: np.ndarray, own: list[int]) -> Ranking:
         if not (length := math.sqrt(query.dot(query))):
             raise InputError("the query adds up to a vector of zeros, which has no direction")
-        unit, allowed = np.asarray(query / length, np.float32), self._allowed(kind, among, where)
-        allowed[asked] = False
-        rows, scores = top_for_one(unit, self.vectors, self._width(k), allowed, self._inverse_norms)
-        return self._ranking(rows, np.minimum(scores, 1))
+        (rows,), (scores,) = search.of(np.asarray([query / length], np.float32), np.array([own], int))
+        return self._ranking(rows[rows >= 0], scores[rows >= 0])
 
-    def _searcher(self, asking: np.ndarray, k: int, kind: str | None, among: Any, where: Where) -> Any:
+    def _searcher(
+        self, asking: np.ndarray, k: int, kind: str | None, among: Any, where: Where, approximate: bool
+    ) -> Callable[[np.ndarray], Found]:
+        """A search for any of the asking rows. Without `kind`, each is answered in its own kind."""
         k, allowed = self._width(k), self._allowed(kind, among, where)
 
-        def search(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        def by_kind(rows: np.ndarray) -> dict[str | None, np.ndarray]:
+            if kind or self.keys.kinds is None:
+                return {kind: np.arange(len(rows))} if len(rows) else {}
+            codes = self.keys.kinds[rows]
+            return {self.keys.kind_names[code]: np.flatnonzero(codes == code) for code in np.unique(codes)}
+
+        searches = {
+            name: Neighbours(self, k, name, allowed, approximate, len(these)) for name, these in by_kind(asking).items()
+        }
+
+        def search(rows: np.ndarray) -> Found:
             found, scores = np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)
-            for name in [kind] if kind or self.keys.kinds is None else self.keys.kind_names:
-                these = slice(None) if kind else self.keys.is_kind(name)[rows]
-                if len(asked := rows[these]):
-                    limits: Any = {"among": allowed & self.keys.is_kind(name)}
-                    limits["excluded"] = np.arange(len(asked) + 1), asked
-                    found[these], scores[these] = top_k(
-                        self._units(asked), self.vectors, k, scale=self._inverse_norms, **limits
-                    )
-            return found, np.minimum(scores, 1)
+            for name, these in by_kind(rows).items():
+                found[these], scores[these] = searches[name].of(self._units(rows[these]), rows[these, None])
+            return found, scores
 
         return search
 

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,6 @@ from walks.support.errors import InputError
 from walks.support.key_values import TEXT
 
 Where = str | Iterable[str] | Mapping[str, Any] | None
-TRAIT = "trait:"  # begins the name of a column that holds a feature as it was given
 CONDITION = re.compile(r"\s*(?P<name>[^<>=]*?)\s*(?P<test>!=|<=|>=|==?|<|>)\s*(?P<values>\S.*?)\s*", re.S)
 ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 LISTED = 12
@@ -67,31 +66,18 @@ def _conditions(where: Where) -> Iterator[Condition]:
 
 
 def _trait(model: Contents, name: str) -> Trait:
-    columns = {each.removeprefix(TRAIT): each for each in model.columns if each.startswith(TRAIT) or each == "region"}
-    if spelled := next((each for each in columns if each.casefold() == name.casefold()), None):
-        column = model.columns[columns[spelled]]
-        if pa.types.is_nested(column.type):
-            return Trait(as_numpy(pc.list_parent_indices(column)), column.flatten())
+    from graphembed.model.traits import column_names, column_of
+
+    own: dict[str, Callable[[], pa.Array]] = {"kind": model.keys.kind_texts} if model.keys.kinds is not None else {}
+    own |= {"region": lambda: model.columns["region"]} if "region" in model.columns else {}
+    if (found := column_of(model, name)) is not None:
+        return Trait(*found)
+    if name.lower() in own:
+        column = own[name.lower()]()
         return Trait(np.flatnonzero(as_numpy(column.is_valid())), column.drop_null())
-    if name == "kind" and model.keys.kinds is not None:
-        return Trait(np.arange(len(model.keys)), model.keys.kind_texts())
-    attributes = _attributes(model)
-    if rows_by_value := attributes.get(name.casefold()):
-        links = model.columns["links"][list(rows_by_value.values())].tocoo()
-        return Trait(links.coords[1], text_array(list(rows_by_value)).take(as_arrow(links.coords[0])))
-    if names := list(dict.fromkeys([*columns, *attributes, *["kind"] * (model.keys.kinds is not None)])):
+    if names := list(dict.fromkeys([*column_names(model), *own])):
         raise InputError(f"the model has no feature {name!r} to filter on; it has {', '.join(names[:LISTED])}")
     raise InputError(f"the model has no features to filter on; train it with a table that has the column {name!r}")
-
-
-def _attributes(model: Contents) -> dict[str, dict[str, int]]:
-    """The rows of keys such as "genre=Horror", by name and value. Format 1 shops link these to their items."""
-    found: dict[str, dict[str, int]] = {}
-    if "attribute" in model.keys.kind_names and "links" in model.columns:
-        for row in np.flatnonzero(model.keys.is_kind("attribute")).tolist():
-            name, equals, value = str(model.keys[row]).partition("=")
-            found.setdefault(name.casefold() if equals else "attribute", {})[value if equals else name] = row
-    return found
 
 
 def _passing(values: pa.Array, condition: Condition) -> np.ndarray:

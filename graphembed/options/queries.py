@@ -1,7 +1,4 @@
 """Defaults and limits of the queries. The command line reads these before it loads NumPy."""
 
-from typing import Any
-
-Ranking = list[tuple[Any, float]]  # (key, score), best first
 NEIGHBOURS = 10
 MOST_PICKED = 60  # clusters, where their number is not given
