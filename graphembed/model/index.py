@@ -99,7 +99,7 @@ class Index:
 
     def tune(self, indexed: Indexed, k: int) -> None:
         """Find how many lists to read, and how long a shortlist must be, to hold nearly all of the k best rows."""
-        queries, best = indexed.queries, _exact(indexed, min(k, len(indexed.rows)))
+        queries, best = indexed.queries, _exact(indexed, min(k + 1, len(indexed.rows)))  # one may be the asker
         count = self.codes.nlist
         with self._filing():
             homes = self.codes.quantizer.assign(self._coded_rows(indexed.table(best.ravel())), 1).reshape(best.shape)
@@ -107,7 +107,7 @@ class Index:
         wanted, least = np.quantile(places, [IN_LISTS, IN_LISTS_AT_LEAST], method="higher") + 1
         lists = int(min(wanted, max(least, MANY_CODES * count / len(indexed.rows))))
         ranks = _places(best, self._search(queries, lists, min(LONGEST_SHORTLIST * k, len(indexed.rows))))
-        length = max(int(np.quantile(ranks[places < lists], IN_SHORTLIST)) + 1, k)
+        length = max(int(np.quantile(ranks[places < lists], IN_SHORTLIST)) + 1, k + 1)
         self.tunings[k] = Tuning(lists, length, indexed.recall(partial(self._search, lists=lists, length=length)))
 
     def shortlist(self, k: int) -> Shortlist:
@@ -139,10 +139,9 @@ class Index:
 def share_found(found: np.ndarray, exact: np.ndarray) -> float:
     """Recall, from the scores of approximate and exact results. A result that ties with an exact one is as good."""
     floors = np.where(np.isfinite(exact), exact, np.inf).min(axis=1, keepdims=True)
-    wanted = np.count_nonzero(np.isfinite(exact))
-    return (
-        min(np.count_nonzero(found + 1e-6 * (1 + np.abs(found).clip(max=1e6)) >= floors) / wanted, 1) if wanted else 1
-    )
+    wanted = int(np.count_nonzero(np.isfinite(exact)))
+    good = int(np.count_nonzero((found >= floors) | np.isclose(found, floors, rtol=1e-6, atol=1e-6)))
+    return min(good / wanted, 1.0) if wanted else 1.0
 
 
 def _exact(indexed: Indexed, k: int) -> np.ndarray:
