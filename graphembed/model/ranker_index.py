@@ -17,7 +17,7 @@ def ranker_shortlist(
     model: Any, queries: Queries, k: int, masks: tuple[np.ndarray, np.ndarray], mode: str, repeats: bool
 ) -> Shortlist | None:
     """For queries that share their candidates. `masks` marks those, and the ones that the filters allow."""
-    weights = model.weights(mode, repeats)
+    weights = model.weights(mode)
     kind = model.keys.kind_of(queries.rows[0]) if model.RESULT is None and queries.rows[0] >= 0 else None
 
     def describe(among: np.ndarray) -> Indexed:
@@ -31,9 +31,7 @@ def ranker_shortlist(
         table = partial(folded.folded_table, weights)
         return Indexed(np.flatnonzero(among), table, folded.folded_queries(weights), recall)
 
-    name = " ".join(
-        filter(None, ["recommend", model.RESULT or kind, mode == "vectors" and mode, repeats and "repeats"])
-    )
+    name = f"recommend {model.RESULT or kind or ''} {'vectors' * (mode == 'vectors')}".strip()
     return model.indexes.shortlist_among(name, SPARE * k, describe, masks, len(queries))
 
 
