@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,7 +7,9 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import graphembed as ge
-from graphembed.recipes import refinement
+from graphembed.options.training import Settings
+from graphembed.recipes import refinement, smoothing
+from graphembed.recipes.node_graphs import undirected
 
 
 def agreement(model, truth):
@@ -56,7 +60,7 @@ def test_components_stay_apart_and_a_lone_node_stays_untrained(directed):
 @pytest.mark.parametrize("directed", [False, True])
 def test_refinement_against_a_plain_version(directed, monkeypatch):
     for name, value in {"ROWS_AT_ONCE": 7, "EDGES_AT_ONCE": 50, "BLOCK_FLOATS": 1}.items():
-        monkeypatch.setattr(refinement, name, value)
+        monkeypatch.setattr(smoothing, name, value)
     rng = np.random.default_rng(0)
     weights = (rng.random((60, 60)) < 0.1) * rng.uniform(1, 9, (60, 60)) * (1 - np.eye(60))
     weights[0] = weights[:, 0] = 0
@@ -72,23 +76,22 @@ def test_refinement_against_a_plain_version(directed, monkeypatch):
     plain /= np.linalg.norm(plain, axis=1, keepdims=True).clip(1e-30)
 
     graph = nx.from_numpy_array(weights, create_using=nx.DiGraph) if directed else nx.from_numpy_array(both)
-    refinement.refine(vectors, ge.read_graph(graph), 3)
+    refinement.refine(vectors, undirected(ge.read_graph(graph)), Settings(workers=3))
     assert vectors @ vectors.T == pytest.approx(plain @ plain.T, abs=1e-4)
 
 
 def test_walks_that_end_at_once_still_train_every_node():
     graph = nx.DiGraph((leaf, f"hub{leaf % 3}") for leaf in range(1500))
     model = ge.embed_nodes(graph, dimensions=8, refine=False, seed=0)
-    assert model.trained.all() and model.settings["epochs"] == 40
-    assert {key % 3 for key, _ in model.similar(0, 50)} == {0}
-    assert ge.embed_nodes(graph, dimensions=8, epochs=2).settings["epochs"] == 2
+    assert model.trained.all()
+    assert {key % 3 for key, _ in model.similar(0, 50) if key != "hub0"} == {0}
 
 
 def test_merging_keeps_what_a_plain_sum_would_cancel():
     inputs = np.random.default_rng(0).normal(size=(500, 4)).astype(np.float32)
-    model = ge.Embedding(range(500), 0 * inputs, None, np.ones(500, bool), inputs, inputs * np.float32([1, 1, -1, -1]))
-    refinement.merge_tables(model)
-    assert model.vectors == pytest.approx(2 * (inputs - inputs.mean(axis=0)), abs=1e-3)
+    tables = SimpleNamespace(inputs=inputs, contexts=inputs * np.float32([1, 1, -1, -1]), trained=np.ones(500, bool))
+    refinement.merge_tables(tables, merged := np.empty_like(inputs), Settings())
+    assert merged == pytest.approx(2 * (inputs - inputs.mean(axis=0)), abs=1e-3)
 
 
 def test_keys_keep_their_type_through_a_file(tmp_path):
@@ -101,12 +104,3 @@ def test_keys_keep_their_type_through_a_file(tmp_path):
 def test_a_few_short_walks_are_enough_to_order_a_path():
     model = ge.embed_nodes(nx.path_graph(2000), num_walks=2, walk_length=20, window_size=10, refine=False, seed=0)
     assert np.mean([abs(model.similar(node, 1)[0][0] - node) <= 3 for node in range(0, 2000, 10)]) > 0.9
-
-
-def test_shorter_runs_take_longer_steps():
-    def rate(num_walks, walk_length):
-        options = {"num_walks": num_walks, "walk_length": walk_length, "window_size": 10, "dimensions": 4}
-        return ge.embed_nodes(nx.cycle_graph(9), **options).settings["learning_rate"]
-
-    factors = np.array([rate(1, 2), rate(2, 20), rate(2, 80), rate(100, 80)]) / rate(10, 80)
-    assert factors == pytest.approx([7.5, 7.5, 2, 0.5])

@@ -16,12 +16,13 @@ class WalkOptions(Options):
     walk_length: int = option("Nodes in a walk.", default=80, within=(1, MAX_WALK_LENGTH))
     num_walks: int = option("Walks from each node.", default=10, within=(1, MAX_WALKS))
     extend: bool = option("node2vec+: let weights decide which neighbours count as near.", default=False)
-    metapath: Sequence[str] | None = option("The kinds of node that a walk goes through, in turn.", flags=())
+    metapath: str | Sequence[str] | None = option(
+        "The kinds of node, or the relations, that a walk goes through in turn.", metavar="A,B,A"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.metapath is not None:
-            if isinstance(self.metapath, str) or len(self.metapath) < 2 or self.metapath[0] != self.metapath[-1]:
-                raise InputError("a metapath lists kinds and ends as it starts, such as ['user', 'item', 'user']")
-            if self.p != 1 or self.q != 1 or self.extend:
-                raise InputError("a metapath is a step rule of its own: leave out p=, q= and extend=")
+        if isinstance(self.metapath, str):
+            object.__setattr__(self, "metapath", [name.strip() for name in self.metapath.split(",")])
+        if self.metapath is not None and (self.p != 1 or self.q != 1 or self.extend):
+            raise InputError("a metapath is a step rule of its own: leave out p=, q= and extend=")

@@ -8,10 +8,10 @@ import numpy as np
 
 from walks.corpus import Chunk, Corpus
 from walks.graph import Graph
+from walks.metapaths import layered, steps_of
 from walks.options import WalkOptions
 from walks.randomness import alias_table, derive_seed
-from walks.steps import Edges, Rule, sketch_edges
-from walks.support.errors import InputError
+from walks.steps import Edges, StepRule, sketch_edges
 from walks.support.threads import thread_map
 from walks.walkers import BATCH, WALKER, count_visits, walk_biased, walk_plain
 
@@ -24,14 +24,16 @@ class RandomWalks(Corpus):
 
     def __init__(self, graph: Graph, options: WalkOptions, seed: int | None, starts: np.ndarray | None = None) -> None:
         self.graph, self.keys, self.options, self.seed = graph, graph.keys, options, derive_seed(seed)
-        self._biased = options.p != 1 or options.q != 1 or options.metapath is not None
-        self._edges = _edges(graph, self._biased)
-        self._rule = _rule(graph, self._edges, options)
-        if not self.stars:
-            self.distinct_steps = len(graph.indices)
+        self._biased = options.p != 1 or options.q != 1
         self.starts = np.arange(len(graph), dtype=np.int32) if starts is None else starts
         if options.metapath is not None:
-            self.starts = self.starts[self._rule.kinds[self.starts] == self._rule.pattern[0]]
+            links = layered(graph, steps_of(graph, options.metapath))
+            graph = Graph.from_csr(graph.keys, links, None if graph.weights is None else links.data, directed=True)
+            # Walks start on the first step. Those from given nodes start on the first that leads on from there.
+            leads_on = graph.degrees.reshape(-1, len(graph))[: 1 if starts is None else None, self.starts] > 0
+            self.starts = (self.starts + leads_on.argmax(axis=0) * len(graph))[leads_on.any(axis=0)]
+        self._edges = _edges(graph, self._biased)
+        self._rule = _rule(graph, self._edges, options)
 
     def __len__(self) -> int:
         return len(self.starts) * self.options.num_walks
@@ -45,6 +47,8 @@ class RandomWalks(Corpus):
             walk_biased(self._edges, self._rule, self.seed, numbers, walks, lengths, np.zeros(BATCH, WALKER))
         else:
             walk_plain(self._edges, self.seed, numbers, walks, lengths, self.stars)
+        if self.options.metapath is not None:
+            walks %= len(self.graph)
         offsets = np.concatenate([[0], lengths.cumsum()])
         whole = offsets[-1] == walks.size
         return Chunk(walks.ravel() if whole else walks[np.arange(length) < lengths[:, None]], offsets, parts)
@@ -97,14 +101,8 @@ def _edges(graph: Graph, biased: bool) -> Edges:
     return Edges(graph.indptr, graph.indices, weights, aliases, strengths, sketch, bool(graph.directed))
 
 
-def _rule(graph: Graph, edges: Edges, options: WalkOptions) -> Rule:
-    tight, kinds, pattern = np.empty(0, np.float32), np.empty(0, np.int32), np.empty(0, np.int32)
+def _rule(graph: Graph, edges: Edges, options: WalkOptions) -> StepRule:
+    tight = np.empty(0, np.float32)
     if options.extend and len(edges.strengths):
         tight = (edges.strengths / graph.degrees.clip(1)).astype(np.float32)
-    if options.metapath is not None:
-        names = graph.keys.kind_names
-        if graph.keys.kinds is None or not set(options.metapath) <= set(names):
-            raise InputError(f"the metapath names {list(options.metapath)}, but the graph's kinds are {list(names)}")
-        kinds = graph.keys.kinds.astype(np.int32)
-        pattern = np.array([names.index(kind) for kind in options.metapath[:-1]], np.int32)
-    return Rule(1 / options.p, 1 / options.q, tight, kinds, pattern)
+    return StepRule(1 / options.p, 1 / options.q, tight)

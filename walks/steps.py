@@ -21,12 +21,10 @@ class Edges(NamedTuple):
     directed: bool
 
 
-class Rule(NamedTuple):
+class StepRule(NamedTuple):
     back: float  # 1 / p
     away: float  # 1 / q
     tight: np.ndarray  # node2vec+: each node's mean edge weight, under which an edge is loose
-    kinds: np.ndarray  # metapaths: each node's kind,
-    pattern: np.ndarray  # and the cycle of kinds to follow
 
 
 @inlined
@@ -87,14 +85,9 @@ def sketch_edges(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def bias(edges: Edges, rule: Rule, previous: int, node: int, edge: int, step: int) -> float:
-    """The factor on an edge's weight. Except on the way back, it is at most max(1, 1 / q).
-
-    Only a metapath is asked about the first step, which has no previous node.
-    """
+def bias(edges: Edges, rule: StepRule, previous: int, node: int, edge: int) -> float:
+    """The factor on an edge's weight. Except on the way back, it is at most max(1, 1 / q)."""
     candidate = edges.indices[edge]
-    if len(rule.pattern):
-        return 1.0 * (rule.kinds[candidate] == rule.pattern[step % len(rule.pattern)])
     if candidate == previous:
         return rule.back
     link = weight_between(edges, previous, candidate)

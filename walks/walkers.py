@@ -7,7 +7,7 @@ import numpy as np
 from numba import uint64
 
 from walks.randomness import fraction, random_bits, stream
-from walks.steps import Edges, Rule, bias, draw_edge, edge_weight, may_be_edge, row, weight_between
+from walks.steps import Edges, StepRule, bias, draw_edge, edge_weight, may_be_edge, row, weight_between
 from walks.support.compiled import choose, inlined, kernel, lean_kernel
 
 BATCH = 64
@@ -41,8 +41,8 @@ def walk_plain(
 
 
 @inlined
-def propose(edges: Edges, rule: Rule, walkers: np.ndarray, active: int) -> None:
-    """Throw darts under the envelope of all biases. The way back's excess over it has an area of its own.
+def propose(edges: Edges, rule: StepRule, walkers: np.ndarray, active: int) -> None:
+    """Draw a rejection sample under the envelope of all biases. The way back's excess over it has an area of its own.
 
     Each loop waits on one load for each walk, and is short, so that the processor has many of them under way.
     """
@@ -70,11 +70,11 @@ def propose(edges: Edges, rule: Rule, walkers: np.ndarray, active: int) -> None:
 
 
 @inlined
-def scan_row(edges: Edges, rule: Rule, walker: np.record) -> int:
-    """An exact draw from the whole row, or -1 if the rule allows no edge."""
-    chosen, total = -1, 0.0
+def scan_row(edges: Edges, rule: StepRule, walker: np.record) -> int:
+    """An exact draw from the whole row."""
+    chosen, total = walker.start, 0.0
     for edge in range(walker.start, walker.start + walker.degree):
-        mass = edge_weight(edges, edge) * bias(edges, rule, walker.previous, walker.node, edge, walker.step)
+        mass = edge_weight(edges, edge) * bias(edges, rule, walker.previous, walker.node, edge)
         total += mass
         walker.state, bits = random_bits(uint64(walker.state))
         chosen = edge if fraction(bits) * total < mass else chosen
@@ -82,25 +82,25 @@ def scan_row(edges: Edges, rule: Rule, walker: np.record) -> int:
 
 
 @inlined
-def judge(edges: Edges, rule: Rule, walkers: np.ndarray, active: int) -> None:
-    """Give each dart the bias it must fall under. Most need no search of the previous node's row."""
-    special, doubts = len(rule.tight) + len(rule.pattern) > 0, 0
+def judge(edges: Edges, rule: StepRule, walkers: np.ndarray, active: int) -> None:
+    """Give each sample the bias it must fall under. Most need no search of the previous node's row."""
+    special, doubts = len(rule.tight) > 0, 0
     for i in range(active):
         walker = walkers[i]
         returns, first = walker.candidate == walker.previous, walker.step == 1
         walker.bias = np.inf if first else choose(returns, rule.back, rule.away)
         near = (rule.away != 1) & (walker.height >= min(1.0, rule.away)) & ~returns & ~first
         walkers[uint64(doubts)].doubtful = i
-        doubts += (near & (special | may_be_edge(edges, walker.previous, walker.candidate))) | (len(rule.pattern) > 0)
+        doubts += near & (special | may_be_edge(edges, walker.previous, walker.candidate))
     for i in range(doubts):
         walker = walkers[walkers[i].doubtful]
-        walker.bias = bias(edges, rule, walker.previous, walker.node, walker.edge, walker.step)
+        walker.bias = bias(edges, rule, walker.previous, walker.node, walker.edge)
 
 
 @lean_kernel
 def walk_biased(
     edges: Edges,
-    rule: Rule,
+    rule: StepRule,
     seed: int,
     numbers: np.ndarray,
     walks: np.ndarray,
@@ -122,12 +122,11 @@ def walk_biased(
         judge(edges, rule, walkers, active)
         for i in range(active - 1, -1, -1):
             walker = walkers[i]
-            accepted, stuck = walker.height < walker.bias, False
+            accepted = walker.height < walker.bias
             # Waiting for as many rejections as the scan costs keeps both hubs and extreme p and q linear.
             if walker.rejections >= MIN_REJECTIONS and not accepted and walker.rejections >= walker.degree:
-                walker.edge = scan_row(edges, rule, walker)
-                accepted, stuck = walker.edge >= 0, walker.edge < 0
-                walker.candidate = edges.indices[max(walker.edge, 0)]
+                walker.edge, accepted = scan_row(edges, rule, walker), True
+                walker.candidate = edges.indices[walker.edge]
             walks[uint64(walker.walk), uint64(walker.step)] = walker.candidate
             walker.previous = choose(accepted, walker.node, walker.previous)
             walker.node = choose(accepted, walker.candidate, walker.node)
@@ -135,7 +134,7 @@ def walk_biased(
             walker.rejections = choose(accepted, 0, walker.rejections + 1)
             walker.step += accepted
             walker.start, walker.degree = row(edges, walker.node)
-            if stuck | (walker.step == walks.shape[1]) | (walker.degree == 0):
+            if (walker.step == walks.shape[1]) | (walker.degree == 0):
                 lengths[walker.walk] = walker.step
                 active -= 1
                 walkers[i] = walkers[active]

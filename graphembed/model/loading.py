@@ -6,13 +6,14 @@ from typing import Any
 from graphembed.formats.suffixes import FORMATS, WORD2VEC_TEXT
 from graphembed.model.embedding import Embedding
 from graphembed.model.listings import Listings
+from graphembed.model.network import Network
 from graphembed.model.recommender import Recommender
 from graphembed.model.words import Words
 from graphembed.tables.streams import Source, format_suffix, is_path
 from walks.support.errors import InputError
 
 TYPED_FORMATS = (".arrow", ".parquet", ".npz")  # the others hold every key as text
-CLASSES = {"words": Words, "items": Recommender, "sessions": Listings}
+CLASSES = {"nodes": Network, "words": Words, "items": Recommender, "sessions": Listings}
 
 
 def load(path: Source, *, encoding: str | None = None) -> Any:

@@ -1,18 +1,30 @@
 """The options of node vectors."""
 
+from graphembed.options.features import NodeFiles
 from graphembed.options.reading import GraphReading
-from graphembed.options.training import FROM_DATA, RecipeOptions, Seeded
+from graphembed.options.training import RecipeOptions, Seeded, Settings
 from walks.options import WalkOptions
 from walks.support.options import option
+
+WALK_LENGTH, WINDOW = 40, 15
 
 
 class RandomWalkOptions(WalkOptions, GraphReading, Seeded):
     pass
 
 
-class NodeOptions(GraphReading, WalkOptions, RecipeOptions):
-    common = ("output", "dimensions", "directed", "seed")
-    refine: bool = option("Smooth the vectors over the graph.", default=True, flags=("--refine/--no-refine",))
-    num_walks: int | None = option(shown=f"about {WalkOptions.num_walks}")
-    window_size: int | None = option(shown=FROM_DATA)
-    epochs: int | None = option(shown="1, or more where walks meet dead ends")
+class NodeOptions(NodeFiles, GraphReading, WalkOptions, RecipeOptions):
+    common = ("output", "features", "dimensions", "directed", "seed")
+    plain: bool = option(
+        "DeepWalk or node2vec as published: a random start, all the walks, no check and no smoothing.", default=False
+    )
+    check: bool | None = option(
+        "Hold some edges out, to choose the number of walks and how to rank links.",
+        shown="on",
+        flags=("--check/--no-check",),
+    )
+    refine: bool | None = option("Smooth the vectors over the graph.", shown="on", flags=("--refine/--no-refine",))
+    walk_length: int | None = option(shown=f"{WALK_LENGTH}; {WalkOptions.walk_length} if plain")
+    num_walks: int | None = option(shown=f"as many as help; {WalkOptions.num_walks} if plain")
+    window_size: int | None = option(shown=f"{WINDOW}; {Settings.window_size} if plain")
+    epochs: int | None = option(shown=1)

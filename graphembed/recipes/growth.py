@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.embedding import Embedding
-from graphembed.model.listings import grown
+from graphembed.model.traits_growth import grown
 from graphembed.recipes.run import Run
 from graphembed.tables.streams import is_path
 from walks.support.keys import Keys
@@ -20,15 +20,16 @@ def join_keys(run: Run, old: Embedding, keys: Keys, data: Any) -> tuple[Keys, np
     return keys, rows
 
 
+def moved_links(added: sp.csr_array, rows: np.ndarray, size: int) -> sp.csr_array:
+    """Links among the new data's keys, as links among their rows in the grown model."""
+    entries = added.tocoo()
+    return sp.csr_array((entries.data, (rows[entries.row], rows[entries.col])), (size, size))
+
+
 def add_links(old: Embedding, added: sp.csr_array, rows: np.ndarray, size: int) -> tuple[sp.csr_array, np.ndarray]:
     """All the links, and for each row the share of its own that are new. Booleans stay booleans."""
-    before, entries = old.columns["links"], added.tocoo()
-    before = sp.csr_array(
-        (before.data, before.indices, np.pad(before.indptr, (0, size - len(old)), "edge")), (size, size)
-    )
-    links = before + sp.csr_array(
-        (entries.data.astype(before.dtype), (rows[entries.row], rows[entries.col])), (size, size)
-    )
+    before = grown(old.columns["links"], size)
+    links = before + moved_links(added, rows, size).astype(before.dtype)
     links.sort_indices()
     ones = np.ones(size)
     then, now = (matrix @ ones + ones @ matrix for matrix in (before, links))

@@ -1,44 +1,39 @@
-"""Node vectors: random walks, skip-gram, then spectral propagation."""
+"""Node vectors and missing links: a warm start, random walks, skip-gram, then spectral propagation."""
 
-from copy import copy
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import orthogonal_procrustes
 
-from graphembed.engine.job import WarmStart
-from graphembed.engine.schedule import workers_for
-from graphembed.engine.training import fit
+from graphembed.engine.choices import remembered
+from graphembed.engine.start import Start
+from graphembed.engine.training import fit_tables
 from graphembed.model.embedding import Embedding
-from graphembed.model.listings import grown
+from graphembed.model.network import Network
+from graphembed.model.ranker_counts import scaled
 from graphembed.model.search import inverse_norms
-from graphembed.options.nodes import NodeOptions, RandomWalkOptions
+from graphembed.model.traits_growth import grown
+from graphembed.options.nodes import WALK_LENGTH, WINDOW, NodeOptions, RandomWalkOptions
 from graphembed.options.reading import GraphReading
 from graphembed.options.training import Settings
 from graphembed.readers.graphs import read_graph
-from graphembed.recipes import refinement
-from graphembed.recipes.growth import Updated, add_links, join_keys, paces_of
+from graphembed.recipes import held_out
+from graphembed.recipes.features import node_traits
+from graphembed.recipes.growth import Updated, add_links, join_keys, moved_links, paces_of
+from graphembed.recipes.node_graphs import model_columns, walked, with_distrust, with_links
+from graphembed.recipes.node_training import ASKERS, train_nodes
+from graphembed.recipes.refinement import node_vectors
 from graphembed.recipes.run import Run
 from walks.graph import Graph
 from walks.options import WalkOptions
 from walks.random_walks import RandomWalks
 from walks.support.errors import InputError
-from walks.support.keys import Keys
 from walks.support.options import takes
 
-# The plain defaults suit this mean degree. In a denser graph walks forget their start sooner and each pair says less,
-# so the window is narrower and the rate higher, by these powers of the degree.
-TYPICAL_DEGREE, WINDOW_BY_DEGREE, RATE_BY_DEGREE = 12, -0.45, 0.3
-WINDOWS = 5, 20
-# Runs with these shares of the default one's tokens take these factors on the rate. Between them it follows a power.
-LENGTHS, RATE_FACTORS = (0.05, 0.2, 1, 5), (7.5, 2, 1, 0.5)
-# Training a token takes time in proportion to the window plus this.
-FIXED_COST = 18
-MOST_EPOCHS, PROBED_WALKS = 40, 4096
-# A new node starts this share of the steps that a node had in the first run. Its walks are one window long.
-NEW_NODE_STEPS = 0.3
+RATE = 1.6  # times the loss's own learning rate, which suits the ten times longer plain run
+NEW_NODE_STEPS = 200  # in an update, in walks that are one window long
 ANCHORS = 20_000
 
 
@@ -49,119 +44,115 @@ def random_walks(graph: Any, options: RandomWalkOptions) -> RandomWalks:
 
 
 @takes(NodeOptions)
-def embed_nodes(graph: Any, options: NodeOptions) -> Embedding:
-    """A vector for each node of an edge list, a graph object, a sparse matrix, a data frame or a list of pairs."""
+def embed_nodes(graph: Any, options: NodeOptions) -> Network:
+    """A vector for each node, and a way to recommend missing links.
+
+    `graph` is an edge list or several, a graph object, a sparse matrix, a data frame or a list of pairs.
+    """
     with Run(options, GraphReading, graph) as run:
-        graph = read_graph(graph, **run.reading)
+        _complete(run)
+        source, graph = graph, read_graph(graph, **run.reading, workers=run.settings.workers)
+        run.reading = graph.decided | run.reading
         run.console.say(f"Read {graph.summary()}")
         run.check_keys(graph.keys)
         if not len(graph.indices):
             raise InputError("the graph has no edges to walk along")
-        links = as_links(graph)  # now, so that a want of memory costs no training
-        walking, settings = _fitted_to(graph, run)
-        corpus = RandomWalks(graph, walking, settings.seed)
-        if graph.directed:
-            settings = replace(settings, **_for_dead_ends(corpus) | options.keywords(Settings))
-        model = fit(corpus, settings)
-        refinement.merge_tables(model)
-        if options.refine:
-            refine_vectors(model.vectors, graph, settings)
-    model.columns["links"] = links
-    return run.finish(model, recipe="nodes", refine=bool(options.refine), directed=graph.directed, **asdict(walking))
+        traits = node_traits(run, source, graph.keys)
+        model = traits.finish(train_nodes(run, graph, traits))
+    return run.finish(
+        model, recipe="nodes", **{name: getattr(run.options, name) for name in ("plain", "check", "refine")}
+    )
 
 
-def _density(graph: Graph) -> float:
-    return float(np.clip(len(graph.indices) / (np.count_nonzero(graph.degrees) or 1) / TYPICAL_DEGREE, 0.1, 8))
+def _complete(run: Run[NodeOptions]) -> None:
+    """Give the options that were left out their defaults, but for those that set how long training takes."""
+    defaults: dict[str, Any] = {"check": True, "refine": True, "walk_length": WALK_LENGTH, "window_size": WINDOW}
+    defaults["learning_rate"] = RATE * run.objective.learning_rate
+    if run.options.plain:
+        defaults = {"check": False, "refine": False, "num_walks": WalkOptions.num_walks}
+    run.options = run.options.part(NodeOptions, **defaults)
+    run.settings = run.options.part(Settings)
 
 
 def default_window(graph: Graph) -> int:
-    return round(np.clip(Settings.window_size * _density(graph) ** WINDOW_BY_DEGREE, *WINDOWS))
-
-
-def _fitted_to(graph: Graph, run: Run[NodeOptions]) -> tuple[WalkOptions, Settings]:
-    """The options that were not given, from the graph's density. The number of walks keeps the time the same."""
-    window, walks, usual = run.settings.window_size, WalkOptions.num_walks, Settings.window_size
-    if run.options.window_size is None:
-        window = default_window(graph)
-        walks = round(walks * (usual + FIXED_COST) / (window + FIXED_COST))
-    walking = run.options.part(WalkOptions, num_walks=walks)
-    length = run.settings.epochs * walking.num_walks * walking.walk_length / (walks * WalkOptions.walk_length)
-    rate = run.objective.learning_rate * _density(graph) ** RATE_BY_DEGREE * min(2, (usual / window) ** 0.5)
-    rate *= float(np.exp(np.interp(np.log(length), np.log(LENGTHS), np.log(RATE_FACTORS))))
-    settings = replace(run.settings, window_size=window, learning_rate=run.settings.learning_rate or rate)
-    return walking, settings
-
-
-def _for_dead_ends(corpus: RandomWalks) -> dict[str, Any]:
-    """Where walks end early, epochs make up the lost steps, and nothing is thinned: a short walk has few pairs."""
-    probe = copy(corpus)
-    probe.seed = 0  # the same on every run
-    lengths = np.diff(probe.take(probe.shuffled(0, min(probe.parts, PROBED_WALKS))).offsets)
-    epochs = min(MOST_EPOCHS, round(corpus.options.walk_length / np.median(np.append(lengths[lengths > 1], 2))))
-    return {"epochs": epochs, "sample": 0} if epochs > 1 else {}
-
-
-def refine_vectors(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
-    if settings.ray is None:
-        refinement.refine(vectors, graph, workers_for(settings))
-    else:
-        from graphembed.engine.cluster.columns import column_tasks
-
-        refinement.refine(vectors, graph, *column_tasks(settings.workers))
-
-
-def as_links(graph: Graph) -> sp.csr_array:
-    """The graph as a model keeps it for updates. Without weights its entries are booleans."""
-    values = np.ones(len(graph.indices), bool) if graph.weights is None else graph.weights
-    indptr = graph.indptr.astype(np.int32) if len(values) < 2**31 else graph.indptr  # else SciPy widens the indices
-    return sp.csr_array((values, graph.indices, indptr), (len(graph), len(graph)))
+    return WINDOW
 
 
 def update_nodes(run: Run[NodeOptions], old: Embedding, data: Any, freeze: bool) -> Updated:
     """Short walks from the nodes that the new edges touch."""
+    first = run.options.part(WalkOptions)
+    if first.metapath is not None and not set(first.metapath) <= set(old.keys.kind_names):
+        raise InputError("a model does not keep the relations that its metapath follows; train anew")
+    graph, shares = _grown_graph(run, old, data)
+    columns, paces = model_columns(graph), paces_of(old, shares, freeze)
+    check = _check_on_new(run, old, columns["links"]) if run.options.check is not False else None
+
+    walking = replace(first, walk_length=min(first.walk_length, run.settings.window_size + 1), num_walks=1)
+    # Frozen nodes start walks too: in a directed graph, they may be the only way to a new one.
+    walks = np.ceil(shares * NEW_NODE_STEPS / walking.walk_length).astype(int)
+    graph, starts = walked(graph, run.options), np.arange(len(graph), dtype=np.int32).repeat(walks)
+    corpus = RandomWalks(graph, walking, run.settings.seed, starts)
+    tables = fit_tables(corpus, with_distrust(run.settings, graph), _among_neighbours(old, columns["links"], paces))
+    new = tables.model(tables.blank(), Network)
+    node_vectors(tables, new.vectors, graph, run.options, run.settings)
+    _turn_onto(new, old, paces > 0)
+    new.columns |= columns
+    new.report["held_out"] = old.report.get("held_out")
+    if check:
+        held_out.adopt(new, check)
+    return new, paces > 0
+
+
+def _grown_graph(run: Run[NodeOptions], old: Embedding, data: Any) -> tuple[Graph, np.ndarray]:
+    """The old edges and the new, and each node's share of new ones. A pair that changes its sign keeps the later."""
     directed, weighted = old.settings["directed"], old.columns["links"].dtype != bool
-    added = read_graph(data, **run.reading | {"directed": directed})
+    reading = {"kinds": old.keys.kinds is not None or None} | run.reading | {"directed": directed}
+    added = read_graph(data, **reading, workers=run.settings.workers)
     run.console.say(f"Read {added.summary()}")
     if added.weights is not None and not weighted:
         raise InputError("the model's graph has no weights, but the new edges do; pass weighted=False, or train anew")
     keys, rows = join_keys(run, old, added.keys, data)
     links, shares = add_links(old, added.to_scipy(), rows, len(keys))
     graph = Graph.from_csr(keys, links, links.data if weighted else None, directed=directed)
+    distrust = grown(old.columns.get("distrust", sp.csr_array(links.shape, dtype=np.float32)), len(keys))
+    distrust = held_out.without(distrust, moved_links(added.to_scipy(), rows, len(keys)))
+    if added.negative is not None:
+        against = moved_links(added.negative.to_scipy(), rows, len(keys))
+        graph, distrust = with_links(graph, held_out.without(links, against)), distrust + against
+        touched = np.bincount(np.concatenate(against.nonzero()), minlength=len(keys))
+        shares = np.minimum(1, shares + touched / (touched + 2 * graph.degrees).clip(1))
     if not shares.any():
         raise InputError("the model already has every one of these edges")
-    paces = paces_of(old, shares, freeze)
-
-    first = run.options.part(WalkOptions)
-    walking = replace(first, walk_length=min(first.walk_length, run.settings.window_size + 1), num_walks=1)
-    # Frozen nodes start walks too: in a directed graph, they may be the only way to a new one.
-    walks = np.ceil(shares * NEW_NODE_STEPS * first.num_walks * first.walk_length / walking.walk_length).astype(int)
-    corpus = RandomWalks(graph, walking, run.settings.seed, np.arange(len(keys), dtype=np.int32).repeat(walks))
-    new = fit(corpus, run.settings, WarmStart(_among_neighbours(old, keys, links), paces))
-    refinement.merge_tables(new)
-    if run.options.refine:
-        refine_vectors(new.vectors, graph, run.settings)
-    _turn_onto(new, old, paces > 0)
-    new.columns["links"] = as_links(graph)
-    return new, paces > 0
+    return replace(graph, negative=with_links(graph, distrust) if distrust.nnz else None), shares
 
 
-def _among_neighbours(old: Embedding, keys: Keys, links: sp.csr_array) -> Embedding:
-    """The model with first values for the new nodes: the mean of their trained neighbours, where they have any."""
-    trained = grown(old.trained, len(keys))
-    fresh = np.flatnonzero(~trained)
-    near = (links[fresh] + links[:, fresh].T).astype(float).multiply(trained).tocsr()[:, : len(old)]
+def _check_on_new(run: Run[NodeOptions], old: Embedding, links: sp.csr_array) -> dict[str, Any] | None:
+    """The old model has not seen the new edges, so they are a held-out part as they stand, if there are enough."""
+    known = np.asarray(old.trained)
+    wanted = scaled(held_out.without(links[: len(old), : len(old)], old.columns["links"]), known, known)
+    wanted.eliminate_zeros()
+    rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(np.diff(wanted.indptr)))[:ASKERS])
+    model, wanted = old.as_type(Network), wanted[rows]
+    if len(rows) < ASKERS // 2 or not held_out.large_enough(wanted, len(old)):
+        return None
+    data = [wanted.indptr, wanted.indices]
+    check = remembered(run.settings, "links", data, lambda: held_out.fit_ranker(model, model.queries_of(rows), wanted))
+    run.console.say(held_out.verdict(check, "new links", model.COUNTING_NAME))
+    return check
+
+
+def _among_neighbours(old: Embedding, links: sp.csr_array, paces: np.ndarray) -> Start:
+    """The model's tables, in which a new node starts at the mean of its trained neighbours, if it has any."""
+    known = grown(old.trained, len(paces))
+    fresh = np.flatnonzero(~known)
+    near = (links[fresh] + links[:, fresh].T).astype(float).multiply(known).tocsr()[:, : len(old)]
     totals = near.sum(axis=1)
-    means = (sp.diags_array(1 / np.where(totals > 0, totals, 1)) @ near).astype(np.float32)
-    inputs, contexts = grown(old.input_vectors, len(keys)), grown(old.context_vectors, len(keys))
-    inputs[fresh], contexts[fresh], trained[fresh] = means @ old.input_vectors, means @ old.context_vectors, totals > 0
-    return Embedding(
-        keys, inputs, grown(old.counts, len(keys)), trained, inputs, contexts, columns=_biases(old, len(keys))
-    )
-
-
-def _biases(old: Embedding, size: int) -> dict[str, np.ndarray]:
+    means = scaled(near, 1 / np.where(totals > 0, totals, 1))
+    inputs, contexts = grown(old.input_vectors, len(known)), grown(old.context_vectors, len(known))
+    inputs[fresh], contexts[fresh], known[fresh] = means @ old.input_vectors, means @ old.context_vectors, totals > 0
     bias = old.columns.get("bias")
-    return {} if bias is None else {"bias": np.pad(bias, (0, size - len(old)), "median")}
+    bias = bias if bias is None else np.pad(bias, (0, len(known) - len(old)), "median")
+    return replace(Start.of(old, paces), inputs=inputs, contexts=contexts, known=known, biases=bias)
 
 
 def _turn_onto(new: Embedding, old: Embedding, moved: np.ndarray) -> None:

@@ -1,0 +1,115 @@
+"""Smoothing vectors over a graph, and evening out their directions. Both work in place, a block at a time."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numba import float32, int64
+
+from graphembed.engine.kernel.simd import item, load, prefetch, store
+from graphembed.engine.kernel.state import aligned_zeros
+from graphembed.engine.kernel.tiles import LINE
+from graphembed.engine.schedule import workers_for
+from graphembed.engine.tables import padded
+from graphembed.model.search import inverse_norms
+from graphembed.options.training import Settings
+from walks.graph import Graph
+from walks.support.blas import one_blas_thread
+from walks.support.compiled import lean_kernel
+from walks.support.threads import streamed_map
+
+ROWS_AT_ONCE = 4096
+EDGES_AT_ONCE = 1 << 17
+# Smoothing copies a block of columns twice. It has at least one cache line of every row, and else this many floats.
+BLOCK_FLOATS = 1 << 25
+EDGES_AHEAD = 12
+
+
+@lean_kernel
+def neighbourhood_means(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    weights: np.ndarray,
+    table: np.ndarray,
+    out: np.ndarray,
+    first: int,
+    end: int,
+    kept: float,
+) -> None:
+    """Each row's weighted mean over its neighbours and itself, plus `kept` times itself. Widths are whole lines.
+
+    A row weighs as much as its mean edge.
+    """
+    width, base, last = table.shape[1], int64(table.ctypes.data), indptr[end] - 1
+    for row in range(first, end):
+        degree, strength = indptr[row + 1] - indptr[row], 0.0
+        for edge in range(indptr[row], indptr[row + 1] if len(weights) else 0):
+            strength += item(weights, edge)
+        share = 1 / (degree + 1)
+        scale = share * degree / strength if strength else share
+        for at in range(row * width, (row + 1) * width, LINE):
+            store(out, at, load(table, at, LINE) * float32(share + kept))
+        for edge in range(indptr[row], indptr[row + 1]):
+            weight = float32(item(weights, edge) * scale if len(weights) else scale)
+            source, ahead = item(indices, edge) * width, item(indices, min(edge + EDGES_AHEAD, last)) * width
+            for column in range(0, width, LINE):
+                prefetch(base + 4 * (ahead + column))
+                at = row * width + column
+                store(out, at, load(out, at, LINE) + load(table, source + column, LINE) * weight)
+
+
+def propagate(graph: Graph, steps: Sequence[float], workers: int, columns: np.ndarray) -> np.ndarray:
+    """The columns times (P + kept) for each `kept` in `steps`, where P takes neighbourhood means."""
+    work = graph.indptr + np.arange(len(graph) + 1)
+    cuts = np.unique(np.searchsorted(work, np.linspace(0, work[-1], work[-1] // EDGES_AT_ONCE + 2))).tolist()
+    weights = np.empty(0, np.float32) if graph.weights is None else graph.weights
+    table, out = (aligned_zeros(len(graph), padded(columns.shape[1])) for _ in range(2))
+    table[:, : columns.shape[1]] = columns
+    for kept in steps:
+        means = partial(neighbourhood_means, graph.indptr, graph.indices, weights, table, out, kept=float(kept))
+        list(streamed_map(lambda ends, means=means: means(*ends), pairwise(cuts), workers))  # type: ignore[misc]
+        table, out = out, table
+    return table[:, : columns.shape[1]]
+
+
+def smooth(vectors: np.ndarray, graph: Graph, steps: Sequence[float], settings: Settings) -> None:
+    """`propagate` over an undirected graph, on this machine's threads or on the cluster."""
+    workers = workers_for(settings)
+    column_map: Callable[..., Iterable[np.ndarray]] = map
+    if settings.ray is not None:
+        from graphembed.engine.cluster.columns import column_tasks
+
+        workers, column_map = column_tasks(settings.workers)
+    width = max(1, BLOCK_FLOATS // len(graph) // LINE) * LINE
+    blocks = [vectors[:, start : start + width] for start in range(0, vectors.shape[1], width)]
+    results = iter(column_map(partial(propagate, graph, steps, workers), blocks))
+    for block in blocks:
+        block[:] = next(results)
+
+
+def by_rows(function: Callable[[slice], Any], count: int, settings: Settings) -> Any:
+    """The sum of the function's results on blocks of rows, which does not depend on the number of threads."""
+    blocks = (slice(start, start + ROWS_AT_ONCE) for start in range(0, count, ROWS_AT_ONCE))
+    with one_blas_thread():
+        return sum(each for each in streamed_map(function, blocks, workers_for(settings)) if each is not None)
+
+
+def whiten(vectors: np.ndarray, gram: np.ndarray, power: float, settings: Settings) -> np.ndarray:
+    """Divide each of the Gram matrix's directions by this power of its singular value, and make the rows unit.
+
+    The strongest direction becomes the first column. Returns the singular values, as shares of the greatest.
+    """
+    with one_blas_thread():
+        squares, axes = (values[..., ::-1] for values in np.linalg.eigh(gram))
+    # With fewer nodes than dimensions, the last directions hold only rounding errors.
+    singular = np.sqrt(np.maximum(squares / max(squares[0], 1e-300), 1e-6))
+    transform = (axes * singular**-power).astype(np.float32)
+
+    def apply(rows: slice) -> None:
+        whitened = vectors[rows] @ transform
+        np.multiply(whitened, inverse_norms(whitened)[:, None], out=vectors[rows])
+
+    by_rows(apply, len(vectors), settings)
+    return singular
