@@ -75,7 +75,9 @@ def vectors_of(model: Any, keys: list[Any], kind: str | None) -> np.ndarray:
     vectors = np.zeros((len(keys), model.dimensions), np.float32)
     vectors[rows >= 0] = model.vectors[rows[rows >= 0]]
     if model.settings.get("subwords") and len(unknown := np.flatnonzero(rows < 0)):
-        vectors[unknown] = traits_spelling.spelt(model, [str(model.spelling(keys[at])) for at in unknown])
+        vectors[unknown] = traits_spelling.spelt(
+            model, model.spelling_map, [str(model.spelling(keys[at])) for at in unknown]
+        )
     return vectors
 
 

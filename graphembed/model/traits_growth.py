@@ -82,14 +82,11 @@ def learnt(model: Any) -> np.ndarray:
     return trained & ~model.columns.get(ESTIMATED, np.False_)
 
 
-def usual_length(model: Any, marked: np.ndarray) -> np.float32:
-    sample = np.flatnonzero(marked)
-    return np.median(np.linalg.norm(model.vectors[sample[:: len(sample) // SAMPLED_ROWS + 1]], axis=1))
-
-
 def set_estimates(model: Any, rows: np.ndarray, directions: np.ndarray, like: np.ndarray) -> np.ndarray:
     """Give these rows vectors as long as the rows marked `like` usually have. Returns those that had a direction."""
+    sample = np.flatnonzero(like)
+    length = np.median(np.linalg.norm(model.vectors[sample[:: len(sample) // SAMPLED_ROWS + 1]], axis=1))
     rows, directions = rows[pointed := directions.any(axis=1)], directions[pointed]
-    model.vectors[rows], model.trained[rows] = units(directions) * usual_length(model, like), True
+    model.vectors[rows], model.trained[rows] = units(directions) * length, True
     model.columns.setdefault(ESTIMATED, np.zeros(len(model), bool))[rows] = True
     return rows

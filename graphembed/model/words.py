@@ -1,6 +1,7 @@
 """Word vectors, which with subwords also answer for words that the corpus lacks. Imports no Numba."""
 
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,12 @@ from graphembed.options.queries import NEIGHBOURS
 
 class Words(Embedding):
     """A word that is not among the keys gets its vector from its spelling, if the model was trained with subwords."""
+
+    @cached_property
+    def spelling_map(self) -> Any:
+        from graphembed.model.traits_map import TraitMap
+
+        return TraitMap.stored_in(self, None)
 
     def key_of_text(self, text: str, kind: str | None = None) -> Any:
         return text if self._unseen([text]) else super().key_of_text(text, kind)

@@ -14,10 +14,11 @@ import scipy.sparse as sp
 from graphembed.readers.features_columns import CATEGORIES, COUNTS, LABELS, SPACES, VECTORS, Column, categories
 from graphembed.readers.features_objects import as_columns, as_matrix, with_index
 from graphembed.readers.features_table import CATEGORY, COORDINATE, Entries, Features
-from graphembed.readers.log_columns import BLANKS, ITEM, USER
 from graphembed.tables.columns import Choice, Role, plain
+from graphembed.tables.layout import BLANKS
 from graphembed.tables.streams import format_suffix, input_name, is_path, open_input, open_text
 from graphembed.tables.table import Table, read_table
+from graphembed.tables.vocabulary import ITEM, USER
 from walks.support.buffers import as_numpy, text_array
 from walks.support.errors import InputError
 from walks.support.keys import Keys
@@ -60,7 +61,7 @@ def read_features(
         columns = [Column(name, cells, rows, _complaint(name, list(data))) for name, cells in as_columns(data).items()]
         features = _of_columns(Keys(list(data)), columns, ways, source)
     else:
-        layout = {"header": header, "delimiter": delimiter} | ({"encoding": encoding} if encoding else {})
+        layout = {"header": header, "delimiter": delimiter, "encoding": encoding}
         table, at = read_keyed_table(data, role, TRAIT, VALUE, **layout)
         features = replace(features_of(table, at, ways), source=source)
     if not features.values.nnz:

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from graphembed.readers.features_table import CATEGORY, COORDINATE, NUMBER, WORD, Entries
-from graphembed.readers.log_columns import BLANKS
 from graphembed.tables.cells import parse_numbers
+from graphembed.tables.layout import BLANKS
 from walks.support.buffers import as_numpy, text_array
 from walks.support.errors import InputError
 

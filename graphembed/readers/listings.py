@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from graphembed.readers.features import features_of, key_role, read_keyed_table
 from graphembed.readers.features_columns import NUMBERS
 from graphembed.readers.features_table import Features
-from graphembed.readers.log_columns import BLANKS, ITEM
 from graphembed.tables.columns import Choice, Role
+from graphembed.tables.layout import BLANKS
 from graphembed.tables.table import Table
+from graphembed.tables.vocabulary import ITEM
 from walks.support.buffers import as_indices
 from walks.support.errors import InputError
 from walks.support.keys import Keys
