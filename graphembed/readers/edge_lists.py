@@ -21,8 +21,8 @@ from graphembed.tables.pairs import PairRoles, assign_pairs, check_first_row
 from graphembed.tables.table import Table, read_table
 from graphembed.tables.vocabulary import (
     DIRECTION,
-    DISLIKES,
     DISTANCE,
+    DISTRUST,
     END_NAMES,
     KIND_WORDS,
     RELATION,
@@ -30,6 +30,7 @@ from graphembed.tables.vocabulary import (
     SOURCE,
     TARGET,
     TIME,
+    TWINS,
     VERDICT_NAMES,
     WEIGHT,
 )
@@ -40,7 +41,6 @@ from walks.support.keys import Keys
 
 KONECT = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
 SNAP_DIRECTED = re.compile(r"#\s*directed\b(?!\s*[:=]\s*(false|no|0))", re.IGNORECASE)
-TWINS = ({"1", "2"}, {"a", "b"}, {"x", "y"})  # the only difference in names such as `gene_a` and `gene_b`
 
 
 def read_edge_list(data: Any, options: GraphInput) -> Edges:
@@ -93,19 +93,21 @@ def _assign(table: Table, roles: PairRoles, konect: re.Match[str] | None, option
 
 
 def _end_roles(table: Table, roles: PairRoles) -> tuple[Role, Role]:
-    """With the pair of usual names that the header fits best, or else with its one pair of twin names."""
+    """With the pair of usual names that the header fits best, or else with the twin names that lead it."""
     header = table.names or []
     names, pairs = {plain(name) for name in header}, list(END_NAMES)
     if len(table.unused) > 3 and not any(re.match(r"[:_]start|start_id", name.lower()) for name in header):
         pairs.pop()  # `start` and `end` are then times, unless spelled as Neo4j does
-    twins = [
-        (plain(one), plain(other))
-        for one, other in combinations(header[:100], 2)
-        if {*name_words(one)} ^ {*name_words(other)} in TWINS and len(name_words(one)) > 1
-    ]
-    pairs += twins * (len(twins) == 1)
+    twins = [(one, other) for one, other in combinations(header[:100], 2) if _are_twins(one, other)]
+    if len(twins) == 1 and twins[0][0] in header[:2] and twins[0][1] in header[:3]:
+        pairs.append((plain(twins[0][0]), plain(twins[0][1])))
     best = max(pairs, key=lambda pair: sum(not names.isdisjoint(Role("", usual).names) for usual in pair))
     return replace(roles.first, usual=best[0]), replace(roles.second, usual=best[1])
+
+
+def _are_twins(one: str, other: str) -> bool:
+    words = name_words(one)
+    return {*words} ^ {*name_words(other)} in TWINS and len(words) > 1 and words[-1] not in (*KIND_WORDS, *TIME.names)
 
 
 def _directions(table: Table) -> np.ndarray | bool | None:
@@ -175,7 +177,7 @@ def _times(table: Table, options: GraphInput) -> np.ndarray | None:
 def _with_relations(edges: Edges, names: list[str], codes: np.ndarray) -> Edges:
     """A relation such as `distrusts` makes an edge negative."""
     edges = replace(edges, relation_names=tuple(names), relations=codes)
-    against = np.array([plain(name) in DISLIKES for name in names])
+    against = np.array([plain(name) in DISTRUST for name in names])
     if not against.any():
         return edges
     weights = np.ones(len(codes)) if edges.weights is None else edges.weights

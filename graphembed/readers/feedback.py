@@ -87,11 +87,11 @@ def _is_named_rating(name: str) -> bool:
 
 def _usual_line(name: str, values: np.ndarray) -> float:
     """Some tools want every strength to be called `rating`, so a name alone does not make plays into stars."""
-    if not len(values) or values.min() < 0 or plain(name) in AMOUNT_NAMES.split() or np.isin(values, (0, 1)).all():
+    top = float(values.max(initial=0))
+    if values.min(initial=0) <= -top / 2 or plain(name) in AMOUNT_NAMES.split() or np.isin(values, (0, 1)).all():
         return 0
-    top = float(values.max())
     if not _is_named_rating(name):
-        if not looks_like_ratings(values):
+        if not looks_like_ratings(values, (5, 10, 100) if "score" in name_words(name) else (5, 10)):
             return 0
     elif top > HIGHEST_RATING or (top > 10 and np.median(values) < top / 4):
         return 0

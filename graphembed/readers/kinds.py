@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from graphembed.options.reading import Remembered
 from graphembed.readers.edges import Edges
 from graphembed.tables.columns import name_words, plain
-from graphembed.tables.vocabulary import ITEM, PART_WORDS, USER
+from graphembed.tables.vocabulary import FILLER_WORDS, ITEM, PART_WORDS, USER
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
 Pair = tuple[str, str]
-SHARED_STEM = 4  # letters, as in `caller` and `callee`
+NOT_KINDS = {*PART_WORDS, *FILLER_WORDS}
 
 
 def kind_names(kinds: Any) -> list[str]:
@@ -38,25 +38,13 @@ def header_kinds(sides: Pair | None) -> Pair | None:
     if spaces[0] and spaces[1]:
         return spaces[0][1], spaces[1][1]
     first, second = (
-        "_".join(
-            word for word in name_words(side) if plain(word) not in PART_WORDS and len(word) > 1 and word.isalpha()
-        )
+        [word for word in name_words(side) if len(word) > 1 and word.isalpha() and plain(word) not in NOT_KINDS]
         for side in sides
     )
-    if not first or not second:
-        return (first or second,) * 2 if first or second else None
-    if (shared := [word for word in first.split("_") if word in second.split("_")]) and _plays_a_part(sides):
-        return ("_".join(shared),) * 2
-    stem = max(SHARED_STEM, min(len(first), len(second)) - 2)
-    if "_" not in first + second and first[:stem] == second[:stem]:
-        return first, first
-    return first, second
-
-
-def _plays_a_part(sides: Pair) -> bool:
-    """Whether one name is the other with a word more, or has a word such as `other`."""
-    first, second = ({*name_words(side)} for side in sides)
-    return first <= second or second <= first or any(plain(word) in PART_WORDS for word in first ^ second)
+    if first and second and first[-1] != second[-1]:
+        return "_".join(first), "_".join(second)
+    named = min(filter(None, (first, second)), key=len, default=None)
+    return None if named is None else ("_".join(named) if first == second else named[-1],) * 2
 
 
 def with_sides(edges: Edges, pair: Pair) -> Edges:

@@ -13,6 +13,7 @@ from graphembed.tables.vocabulary import DISLIKES, EVENT_WEIGHTS, NO, YES
 
 DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d:\d\d|\d,? [A-Z][a-z]{2,8},? \d{4}|[a-z] \d\d?, \d{4}")
 EARLIEST_EPOCH = 1e8  # 1973
+LOWEST_MEAN_RATING = 0.42  # of the way from 1 to the top; ratings given by chance lie at 0.5
 MOST_KINDS = 100  # of event or relation, in a column whose name leaves a doubt
 EVENT_FILLERS = {"item", "product", "page", "add", "added", "to"}
 
@@ -45,13 +46,18 @@ def holds_few_values(table: Contents, at: int) -> bool:
     return len(set(cells)) <= min(MOST_KINDS, max(len(cells) // 2, TELLING_ROWS // 2))
 
 
+def shared_part(table: Contents, one: int, other: int) -> float:
+    """The share of one column's values that the other holds too."""
+    values = filled_values(table, one)
+    shared = values & filled_values(table, other)
+    if not shared and len(table.sample(one)) < len(table):
+        cells = table.text(other)
+        shared = {*pc.unique(cells.filter(pc.is_in(cells, pa.array(list(values), pa.string())))).to_pylist()}
+    return len(shared) / max(len(values), 1)
+
+
 def share_keys(table: Contents, one: int, other: int) -> bool:
-    if filled_values(table, one) & filled_values(table, other):
-        return True
-    if len(table.sample(one)) == len(table):
-        return False
-    some = pa.array(list(filled_values(table, one)), pa.string())
-    return bool(pc.any(pc.is_in(table.text(other), some)).as_py())
+    return shared_part(table, one, other) > 0
 
 
 def describes(table: Contents, at: int, ends: list[int]) -> bool:
@@ -81,11 +87,11 @@ def holds_times(table: Contents, at: int) -> bool:
     return 2 * sum(DATE.search(cell) is not None for cell in cells) > len(cells)
 
 
-def looks_like_ratings(values: np.ndarray) -> bool:
-    """Whether these are whole or half stars, up to 5 or 10. Counts lie mostly at the low end of their range."""
-    if not len(values) or values.min() < 0 or not (4.5 <= (top := values.max()) <= 5 or 9 <= top <= 10):
+def looks_like_ratings(values: np.ndarray, scales: tuple[int, ...] = (5, 10)) -> bool:
+    """Whether these are whole or half stars that reach the top of a scale. Counts lie mostly near 1."""
+    if not len(values) or values.min() < 0 or not any(0.9 * scale <= values.max() <= scale for scale in scales):
         return False
-    return not (2 * values % 1).any() and 3 * np.count_nonzero(values > (top + 1) / 2) > len(values)
+    return not (2 * values % 1).any() and values.mean() - 1 > LOWEST_MEAN_RATING * (values.max() - 1)
 
 
 def verdict(word: str) -> float | None:
@@ -103,11 +109,13 @@ def holds_verdicts(table: Contents, at: int) -> bool:
 
 
 def holds_opinions(table: Contents, at: int) -> bool:
-    """Whether a column says yes in some rows and no in others, or holds ratings."""
+    """Whether a column says yes in some rows and no in others, has numbers of both signs, or holds ratings."""
     if holds_verdicts(table, at):
         return len(filled_values(table, at)) > 1 or filled_values(table, at) == {"+"}
     values = sampled_numbers(table, at)
-    return values is not None and len(values) >= TELLING_ROWS and values.min() > 0 and looks_like_ratings(values)
+    if values is None or len(values) < TELLING_ROWS:
+        return False
+    return values.min() < 0 < values.max() or (values.min() > 0 and looks_like_ratings(values))
 
 
 def usual_weight(event: str) -> float | None:
@@ -119,17 +127,17 @@ def usual_weight(event: str) -> float | None:
 
 
 def holds_events(table: Contents, at: int) -> bool:
-    """Whether most kinds in a column are usual kinds of event. One kind alone may be a genre, such as `book`."""
+    """Whether most kinds in a column are usual kinds of event."""
     kinds = filled_values(table, at)
     if not 0 < len(kinds) <= MOST_KINDS:
         return False
-    return 2 * sum(usual_weight(kind) is not None for kind in kinds) > len(kinds) or holds_dislikes(table, at)
+    return 2 * sum(usual_weight(kind) is not None for kind in kinds) > len(kinds) or holds_any(table, at, DISLIKES)
 
 
-def holds_dislikes(table: Contents, at: int) -> bool:
-    """Whether a column holds a few words, and one of them is a dislike."""
+def holds_any(table: Contents, at: int, words: list[str]) -> bool:
+    """Whether a column holds a handful of words, and one of these among them."""
     kinds = filled_values(table, at)
-    return len(kinds) <= 5 and any(plain(kind) in DISLIKES for kind in kinds)
+    return len(kinds) <= 5 and any(plain(kind) in words for kind in kinds)
 
 
 def holds_relations(table: Contents, first: int, middle: int, last: int) -> bool | None:
@@ -145,8 +153,8 @@ def holds_relations(table: Contents, first: int, middle: int, last: int) -> bool
     if heads is not None and tails is not None and not 1 / 3 < (np.median(heads) + 1) / (np.median(tails) + 1) < 3:
         return False  # the last column counts something
     few = kinds <= ends and kinds < len(table.sample(middle))
-    if (not few and (table.is_numeric(last) or len(table) >= TELLING_ROWS)) or share_keys(table, middle, first):
+    if not few and (table.is_numeric(last) or len(table) >= TELLING_ROWS):
         return False
-    if share_keys(table, last, first) and not share_keys(table, middle, last):
-        return True
-    return None if few and not share_keys(table, middle, last) else False
+    if max(shared_part(table, middle, end) for end in (first, last)) > (0.3 if few else 0):  # a word may be both
+        return False
+    return True if share_keys(table, last, first) else None

@@ -11,9 +11,17 @@ import numpy as np
 
 from graphembed.tables import clues
 from graphembed.tables.columns import Role, name_words, plain
-from graphembed.tables.layout import TELLING_ROWS, is_number
+from graphembed.tables.layout import SAMPLE_ROWS, TELLING_ROWS, is_number
 from graphembed.tables.table import Table
-from graphembed.tables.vocabulary import AMOUNT_WORDS, RELATION_HINTS, ROW_NUMBER_NAMES, VERDICT, VERDICT_NAMES
+from graphembed.tables.vocabulary import (
+    AMOUNT_WORDS,
+    DISTRUST,
+    ITEM_TRAIT_NAMES,
+    RELATION_HINTS,
+    ROW_NUMBER_NAMES,
+    VERDICT,
+    VERDICT_NAMES,
+)
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
@@ -53,7 +61,16 @@ def assign_pairs(table: Table, roles: PairRoles, weighted: bool | None) -> dict[
             lack = "choose a column with weight=" if table.unused else "there is no column of weights"
             raise InputError(f"{table.name}: weighted=True was given, but {lack}; {table.listing()}")
         table.take(roles.amounts[0], table.unused[0])
+    if not roles.one_set and roles.word.name not in table.places and _is_in_words(table, table.places.get("weight")):
+        table.roles[table.places["weight"]] = roles.word.name
     return table.places
+
+
+def _is_in_words(table: Table, at: int | None) -> bool:
+    """Whether ratings are a few words, such as `fair`, which must then be weighed as kinds of event are."""
+    if at is None or table.is_numeric(at) or clues.holds_verdicts(table, at):
+        return False
+    return len(clues.filled_values(table, at)) > 1 and clues.holds_few_values(table, at)
 
 
 def _has_amount(table: Table, roles: PairRoles) -> bool:
@@ -69,9 +86,14 @@ def _by_name(table: Table, roles: PairRoles) -> None:
             continue
         at = held[role.name]
         needed = role not in amounts and len(table.unused) < len(ends - held.keys())  # as in `user, event`
-        numbers_rows = role is roles.word and not roles.one_set and not clues.holds_few_values(table, at)
+        numbers_rows = role is roles.word and not roles.one_set and _holds_ids(table, at)
         if needed or numbers_rows or role in amounts[1:] or clues.is_empty(table, at):
             del table.roles[at]
+
+
+def _holds_ids(table: Table, at: int) -> bool:
+    named_so = table.names is not None and table.names[at].casefold().endswith("id")
+    return named_so or not clues.holds_few_values(table, at)
 
 
 def _word_between_the_ends(table: Table, roles: PairRoles) -> None:
@@ -79,18 +101,17 @@ def _word_between_the_ends(table: Table, roles: PairRoles) -> None:
     first, middle, last = table.unused[:3]
     if roles.word.name in table.places or clues.holds_times(table, last) or clues.holds_events(table, last):
         return
-    found = clues.holds_events(table, middle)
-    if not found:
-        found = clues.holds_relations(table, first, middle, last)  # type: ignore[assignment]
-        if not roles.one_set and found is not False:
-            found = False if table.is_numeric(last) else None
+    found: bool | None = clues.holds_events(table, middle)
+    if not found and not clues.holds_verdicts(table, last):
+        found = clues.holds_relations(table, first, middle, last)
+        if not roles.one_set and found is not False:  # users and items have no ids in common but by chance
+            found = None if not table.is_numeric(last) and clues.holds_few_values(table, middle) else False
     if found:
         table.take(roles.word, middle)
     elif found is None:
         word, ends = roles.word.name, f"{roles.first.name}={first + 1} and {roles.second.name}={middle + 1}"
         raise InputError(
-            f"{table.name}: {table.label(middle)} has so few values that it may hold {word}s; "
-            f"pass {word}={middle + 1} if so, or else {ends}"
+            f"{table.name}: {table.label(middle)} may hold {word}s; pass {word}={middle + 1} if so, or else {ends}"
         )
 
 
@@ -141,11 +162,12 @@ def _named_leftovers(table: Table, roles: PairRoles, weighted: bool | None) -> N
 
 def _holds_words(table: Table, roles: PairRoles, at: int) -> bool:
     """Whether a column with no usual name holds kinds of event, or relations."""
+    name = plain(table.names[at]) if table.names else ""
     if not roles.one_set:
-        return clues.holds_events(table, at)
-    hinted = table.names is not None and plain(table.names[at]) in RELATION_HINTS
+        return name not in ITEM_TRAIT_NAMES and clues.holds_events(table, at)
+    hinted = name in RELATION_HINTS or (at, len(table.columns)) == (1, 3)
     words = hinted and not table.is_numeric(at) and not clues.is_empty(table, at) and clues.holds_few_values(table, at)
-    return words or clues.holds_dislikes(table, at)
+    return words or clues.holds_any(table, at, DISTRUST)
 
 
 def _unnamed_leftovers(table: Table, roles: PairRoles, weighted: bool | None) -> None:
@@ -168,7 +190,7 @@ def _unnamed_leftovers(table: Table, roles: PairRoles, weighted: bool | None) ->
             f"{table.name} has {len(table.columns)} columns without names; pass lists=True if each row holds a key and "
             "all its partners, or else choose a column with weight=, or pass weighted=False if none is a weight"
         )
-    if weighted is None and roles.one_set:
+    if weighted is None:
         _check_amount(table, roles, left[0])
     if left[0] not in table.roles:
         table.take(roles.amounts[0], left[0])
@@ -178,22 +200,25 @@ def _holds_unnamed_words(table: Table, roles: PairRoles, at: int, ends: list[int
     if table.is_numeric(at) or clues.holds_verdicts(table, at) or clues.is_filler(table, at):
         return False
     cells = table.sample(at)
-    if roles.one_set and not clues.holds_dislikes(table, at):
+    if roles.one_set and not clues.holds_any(table, at, DISTRUST):
         return len(set(cells)) < len(cells) and not any(clues.share_keys(table, at, end) for end in ends)
     return roles.one_set or clues.holds_events(table, at)
 
 
 def _check_amount(table: Table, roles: PairRoles, at: int) -> None:
-    """An unnamed column of numbers may as well hold times, or relations that are numbered from 0."""
+    """An unnamed column of numbers may as well hold times, codes, or relations that are numbered from 0."""
     values = clues.sampled_numbers(table, at)
     if values is None:
         return
-    if clues.looks_like_times(values):
-        raise InputError(
-            f"{table.name}: {table.label(at)} seems to hold times; {TIMES_HINT.format(f'weight={at + 1}')}"
-        )
+    ways = TIMES_HINT.format(f"weight={at + 1}")
+    if roles.one_set and clues.looks_like_times(values):
+        raise InputError(f"{table.name}: {table.label(at)} seems to hold times; {ways}")
     codes = np.unique(values)
-    if roles.word.name in table.places or codes[0] != 0 or (codes % 1).any():
+    if (codes % 1).any():
+        return
+    if roles.word.name in table.places:
+        raise InputError(f"{table.name}: {table.label(at)} may hold times or codes; {ways}")
+    if not roles.one_set or codes[0] != 0:
         return
     if table.layout and table.layout.promised is not None:  # as OpenKE writes triples
         table.take(roles.word, at)
@@ -215,6 +240,7 @@ def check_first_row(table: Table, keys: list[Keys], ends: list[np.ndarray], head
         return
     counts = [np.bincount(np.concatenate(ends))] * 2 if keys[0] is keys[1] else [np.bincount(end) for end in ends]
     apart = (counts[0][ends[0]] == 1) & (counts[1][ends[1]] == 1)
-    if apart[0] and apart.sum() <= 1 + len(apart) // 100:
+    capitalised = {key for each in keys for key in each[:SAMPLE_ROWS] if key[:1].isupper()}
+    if apart[0] and (capitalised == {*names} or apart.sum() <= 1 + len(apart) // 50):
         doubt = f"{names[0]!r} and {names[1]!r} occur nowhere else and may be column names"
         raise table.error(0, f"{doubt}; pass header=True or header=False")

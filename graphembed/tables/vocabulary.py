@@ -61,7 +61,9 @@ COMMON_NAMES = _names(
 )
 ROW_NUMBER_NAMES = _names("id edge no nr row interaction link")
 # A column of numbers is an amount if its name holds one of these words, as `combined_score` does.
-AMOUNT_WORDS = _names(f"{RATING_NAMES} {AMOUNT_NAMES} score similarity frequency freq sign trust orders visits")
+AMOUNT_WORDS = _names(
+    f"{RATING_NAMES} {AMOUNT_NAMES} score similarity correlation frequency freq sign trust orders visits"
+)
 SIGN_WORDS = _names(f"{RATING_NAMES} sign trust vote sentiment")
 VERDICT_NAMES = _names(
     "label like liked is_like click clicked is_click vote voted_up thumb thumbs feedback recommend recommended "
@@ -70,30 +72,37 @@ VERDICT_NAMES = _names(
 RELATION_HINTS = _names("type label interaction kind")  # relations if they are a few words that recur
 KIND_WORDS = ("type", "kind")  # as in `source_type`
 
+ITEM_TRAIT_NAMES = _names("category genre class group")  # `book` and `watch` are no events there
+FILLER_WORDS = _names("name no nr number code key index idx")  # as in `vendor_no`
+# The only difference between two names such as `gene_a` and `gene_b`.
+TWINS = [{*pair.split("/")} for pair in ["1/2", "a/b", "x/y", "source/target", "from/to", "src/dst", "origin/destination"]]
+
 # Two ends with such a word in their names play two parts, and are not two kinds of thing.
 PART_WORDS = {
     *SOURCE.names,
     *TARGET.names,
     *_names(
         "node vertex entity other friend neighbor neighbour contact left right first second winner loser manager "
-        "boss ego alter citing cited rater ratee prev previous next curr current related similar follows in out"
+        "boss ego alter citing cited rater ratee prev previous next curr current related similar follows in out "
+        "caller callee mentor mentee truster trustor trustee"
     ),
 }
 
-YES = _names("true t yes y like liked up positive pos trust")
+YES = _names("true t yes y like liked up positive pos trust good")
 NO = _names("false f no n")
-DISLIKES = _names(
-    "dislike dislikes disliked down thumbs_down downvote negative neg distrust distrusts foe hate hide hidden block "
-    "blocked report not_interested reject rejected unlike unfollow"
+DISTRUST = _names("dislike dislikes distrust distrusts negative neg foe enemy hate hates")
+DISLIKES = DISTRUST + _names(
+    "disliked down thumbs_down downvote bad hide hidden block blocked report not_interested reject rejected unlike "
+    "unfollow"
 )
 OUTRIGHT_NO = -100.0  # outweighs the views that came before it
 EVENT_WEIGHTS = {
     name: weight
     for weight, names in {
-        0.0: _names("impression impressions shown"),
-        1.0: _names("view views viewed pv click clicks clicked detail open visit play played listen watch read"),
+        0.0: _names("impression impressions shown neutral"),
+        1.0: _names("view views viewed pv click clicks clicked detail open visit play played listen watch read rate"),
         2.0: _names("cart basket wishlist favorite favourite fav save bookmark share comment follow checkout download"),
-        3.0: _names("like liked love thumbs_up upvote"),
+        3.0: _names("like liked love thumbs_up upvote good"),
         4.0: _names("purchase purchased buy bought order ordered transaction book booked booking"),
         -1.0: _names("skip skipped"),
         -2.0: _names("remove_from_cart"),
