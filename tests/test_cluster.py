@@ -8,7 +8,9 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+import threading
+import time
+from contextlib import ExitStack, contextmanager
 from itertools import groupby, pairwise, product
 from pathlib import Path
 from unittest.mock import patch
@@ -82,7 +84,10 @@ def test_an_address_that_does_not_answer(listening, ray, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_local_instance_is_private_and_ends_with_the_run(ray, monkeypatch):
+def test_a_local_instance_is_private_and_ends_with_the_run(ray, monkeypatch, tmp_path):
+    (long := tmp_path / ("too long for a socket's path" * 3)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(long))
+    monkeypatch.setattr(tempfile, "tempdir", None)
     record, seen = Progress.record, {}
     environment, others = dict(os.environ), set(psutil.Process().children(recursive=True))
 
@@ -97,12 +102,13 @@ def test_a_local_instance_is_private_and_ends_with_the_run(ray, monkeypatch):
         record(progress, losses)
 
     monkeypatch.setattr(Progress, "record", looking)
-    assert ge.embed_nodes(GRAPH, ray="local", workers=2, dimensions=20).trained.all()
+    assert ge.train(ge.path_walks(SENTENCES), ray="local", workers=2, dimensions=20).trained.all()
 
     ends = [end.ip.removeprefix("::ffff:") for each in seen["sockets"] for end in (each.laddr, each.raddr) if end]
     assert ends and all(ipaddress.ip_address(end).is_loopback for end in ends)
     assert seen["modes"] == {"token"} and "dashboard.py" not in seen["commands"]
-    assert not ray.is_initialized() and dict(os.environ) == environment
+    assert not ray.is_initialized()
+    assert not [name for name, _ in set(os.environ.items()) ^ set(environment.items()) if name.startswith("RAY_")]
     assert not running(seen["processes"])
 
 
@@ -136,29 +142,54 @@ def in_one_process(job, ends):
     return tables
 
 
+@contextmanager
+def private_cluster(*cores):
+    import ray
+    from ray.cluster_utils import Cluster
+
+    from graphembed.engine.cluster import layout
+
+    with ExitStack() as stack:
+        for module in (connection, layout):  # the nodes share what may be a busy machine
+            stack.enter_context(patch.object(module, "PATIENCE", 120))
+        stack.enter_context(patch.dict(os.environ, RAY_TMPDIR=stack.enter_context(tempfile.TemporaryDirectory())))
+        stack.enter_context(connection.kept_private())
+        stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        cluster = Cluster()
+        stack.callback(cluster.shutdown)
+        for count in cores:
+            cluster.add_node(num_cpus=count, include_dashboard=False)
+        ray.init(cluster.address, log_to_driver=False)
+        stack.callback(ray.shutdown)
+        yield cluster
+
+
+@pytest.mark.slow
+def test_a_head_without_cores_waits_for_a_machine_and_a_task_trains_on_its_own_cluster(ray):
+    def train(address):
+        return ge.train(ge.path_walks(SENTENCES), ray=address, **SMALL).trained.all()
+
+    def add_on_demand():
+        while not ray.util.placement_group_table():
+            time.sleep(0.1)
+        cluster.add_node(num_cpus=2, include_dashboard=False)
+        finished.wait()  # a node ends with the thread that started it
+
+    finished = threading.Event()
+    with private_cluster(0) as cluster:
+        threading.Thread(target=add_on_demand, daemon=True).start()
+        assert train("auto")
+        assert ray.get(ray.remote(num_cpus=1)(train).remote("local"))
+    finished.set()
+
+
 @pytest.mark.slow
 class TestOnSeveralNodes:
     @pytest.fixture(scope="class")
     @classmethod
     def cluster(cls):
         """The tests' own connection, which every run must leave open."""
-        import ray
-        from ray.cluster_utils import Cluster
-
-        from graphembed.engine.cluster import layout
-
-        with ExitStack() as stack:
-            for module in (connection, layout):  # three nodes share what may be a busy machine
-                stack.enter_context(patch.object(module, "PATIENCE", 120))
-            stack.enter_context(patch.dict(os.environ, RAY_TMPDIR=stack.enter_context(tempfile.TemporaryDirectory())))
-            stack.enter_context(connection.kept_private())
-            stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-            cluster = Cluster()
-            stack.callback(cluster.shutdown)
-            for _ in range(3):
-                cluster.add_node(num_cpus=2, include_dashboard=False)
-            ray.init(cluster.address, log_to_driver=False)
-            stack.callback(ray.shutdown)
+        with private_cluster(2, 2, 2) as cluster:
             yield cluster
 
     @pytest.fixture

@@ -1,19 +1,37 @@
 """How much more memory this process may take."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 import psutil
 
-CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# For cgroups 2 and 1, by the controller's name: the file of the limit, and the kinds of memory that cannot be given
+# back. The pages of a mapped file can be, so they do not count.
+LIMITS = {"": ("memory.max", ("anon", "shmem")), "memory": ("memory.limit_in_bytes", ("total_rss", "total_shmem"))}
 
 
 def available_memory() -> int:
-    """In bytes: the least that the machine, a container's limit and `ulimit -v` leave."""
-    process = psutil.Process()
-    used = process.memory_info()
-    free = [psutil.virtual_memory().available + psutil.swap_memory().free]
-    limits = (path.read_text().strip() for path in CONTAINER_LIMITS if path.exists())
-    free += [int(limit) - used.rss for limit in limits if limit.isdigit()]
+    """In bytes: the least that the machine, `ulimit -v` and the limits of a container or a batch job leave."""
+    process, machine = psutil.Process(), psutil.virtual_memory().available
+    with suppress(RuntimeError, OSError):  # Windows, where its performance counters are off
+        machine += psutil.swap_memory().free
+    free = [machine, *_left_in_groups()]
     if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        free.append(limit - used.vms)
-    return min(free)
+        free.append(limit - process.memory_info().vms)
+    return max(0, min(free))
+
+
+def _left_in_groups() -> Iterator[int]:
+    """What is left under each limit, from this process's control group up to the root."""
+    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
+        _, controller, path = line.split(":", 2)
+        if controller not in LIMITS:
+            continue
+        (name, held), own = LIMITS[controller], PurePosixPath(path.lstrip("/"))
+        for folder in (GROUPS / controller / group for group in (own, *own.parents)):
+            with suppress(OSError, ValueError):  # a container does not see the groups around it; no limit is "max"
+                limit = int((folder / name).read_text())
+                used = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                yield limit - sum(int(used.get(kind, 0)) for kind in held)

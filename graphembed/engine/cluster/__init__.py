@@ -1,1 +1,1 @@
-"""Training on a Ray cluster. Only `connection` may be imported before Ray is asked for."""
+"""Training on a Ray cluster. Only `connection` and `private` may be imported before Ray is asked for."""

@@ -2,10 +2,10 @@
 
 import logging
 import os
-import secrets
 import signal
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -13,13 +13,16 @@ from importlib import metadata
 from typing import Any
 from urllib.parse import urlsplit
 
+from graphembed.engine.cluster.private import kept_private
 from graphembed.engine.schedule import can_shard
 from graphembed.options.training import Settings
+from walks.support.console import Console
 from walks.support.errors import InputError
 from walks.support.extras import require
 from walks.support.threads import available_cores
 
 PATIENCE = 20  # seconds, for an answer or for cores
+GROWTH_PATIENCE = 600  # seconds, for an autoscaler to start a cluster's first machines
 # Ray speaks gRPC, so it answers HTTP/2's greeting with a frame of this type.
 GREETING, SETTINGS_FRAME = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n", b"\x04"
 
@@ -51,8 +54,10 @@ def connected(settings: Settings) -> Iterator[None]:
     with ExitStack() as stack:
         if not ray.is_initialized():
             _connect(ray, settings.ray, settings.workers, stack)
-        elif settings.ray not in ("auto", address := ray.get_runtime_context().gcs_address):
+        elif not in_worker(ray) and settings.ray not in ("auto", address := ray.get_runtime_context().gcs_address):
             raise InputError(f"this process is already connected to Ray at {address}; pass ray='auto' to use that")
+        if not working_nodes(ray):
+            _await_machines(ray, settings)
         _check_versions(ray)
         stack.callback(_inside.reset, _inside.set(True))
         yield
@@ -73,61 +78,13 @@ def result(reference: Any) -> Any:
         raise cause from error
 
 
+def in_worker(ray: Any) -> bool:
+    """Whether this process is itself a Ray task or actor, which can use no cluster but its own."""
+    return bool(ray.get_runtime_context().worker.mode == ray.WORKER_MODE)
+
+
 def working_nodes(ray: Any) -> list[dict[str, Any]]:
     return [node for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU", 0) >= 1]
-
-
-@contextmanager
-def kept_private() -> Iterator[None]:
-    """Ray nodes started in this block listen on loopback alone, demand a new token, and contact nobody."""
-    from ray._private import node, ray_constants
-    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
-
-    def reread_environment() -> None:
-        Config.initialize("")
-        AuthenticationTokenLoader.instance().reset_cache()
-
-    variables = {
-        ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0",  # despite its name, it works on Linux too
-        "RAY_AUTH_MODE": "token",
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_free_objects_batch_size": "1",  # else a second's worth of passed pieces stays in memory
-        "RAY_enable_metrics_collection": "0",
-        "RAY_OVERRIDE_RESOURCES": '{"GPU": 0, "TPU": 0}',  # a TPU's kind would be asked of the cloud's metadata server
-    }
-    with ExitStack() as stack:
-        stack.callback(reread_environment)
-        for name, value in variables.items():
-            stack.enter_context(_variable(name, value))
-        # Ray has no public switch for these two. If either name goes, an error comes before anything is started.
-        stack.enter_context(_replaced(ray_constants, "ENABLE_RAY_CLUSTER", False))  # read once, at import
-        # With the dashboard and reports off, this server would still start, and probe three clouds' metadata servers.
-        stack.enter_context(_replaced(node.Node, "start_api_server", lambda *_, **__: None))
-        reread_environment()
-        yield
-
-
-@contextmanager
-def _variable(name: str, value: str) -> Iterator[None]:
-    before, os.environ[name] = os.environ.get(name), value
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ[name]
-        else:
-            os.environ[name] = before
-
-
-@contextmanager
-def _replaced(owner: Any, name: str, value: Any) -> Iterator[None]:
-    before = getattr(owner, name)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, before)
 
 
 def _connect(ray: Any, address: str, workers: int | None, stack: ExitStack) -> None:
@@ -145,6 +102,21 @@ def _connect(ray: Any, address: str, workers: int | None, stack: ExitStack) -> N
     except Exception as error:  # Ray raises every kind, down to Exception itself
         cause = " ".join(str(error.__cause__ or error).split())
         raise InputError(f"cannot use Ray at {address}: {cause}") from None
+
+
+def _await_machines(ray: Any, settings: Settings) -> None:
+    """An autoscaler starts machines only for work that waits, so ask for cores until there are some."""
+    Console(settings.verbose).say(
+        f"The cluster has no cores yet; waiting up to {GROWTH_PATIENCE} s for machines to join"
+    )
+    demand = ray.util.placement_group([{"CPU": 1}] * (settings.workers or 1))
+    try:
+        deadline = time.monotonic() + GROWTH_PATIENCE
+        while not demand.wait(1):  # in short waits, which Ctrl-C can end
+            if time.monotonic() > deadline:
+                raise InputError(f"the cluster got too few cores in {GROWTH_PATIENCE} s; start its worker machines")
+    finally:
+        ray.util.remove_placement_group(demand)
 
 
 def _greet(address: str) -> None:

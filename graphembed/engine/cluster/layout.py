@@ -6,12 +6,15 @@ from typing import Any
 
 import ray
 
-from graphembed.engine.cluster.connection import PATIENCE, working_nodes
+from graphembed.engine.cluster.connection import PATIENCE, in_worker, working_nodes
 from walks.support.errors import InputError
 
 
 def machine_cores() -> list[int]:
-    return [int(node["Resources"]["CPU"]) for node in working_nodes(ray)]
+    """Each machine's cores, but for those that this process holds as a Ray task or actor."""
+    context = ray.get_runtime_context()
+    held = {context.get_node_id(): context.get_assigned_resources().get("CPU", 0)} if in_worker(ray) else {}
+    return [int(node["Resources"]["CPU"] - held.get(node["NodeID"], 0)) for node in working_nodes(ray)]
 
 
 def deal_cores(machines: list[int], workers: int | None, actors: int | None = None) -> list[int]:
