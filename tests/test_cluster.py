@@ -8,11 +8,10 @@ import socket
 import subprocess
 import sys
 import tempfile
-import threading
-import time
 from contextlib import ExitStack, contextmanager
 from itertools import groupby, pairwise, product
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import networkx as nx
@@ -27,7 +26,7 @@ from graphembed.engine.progress import Progress
 from graphembed.engine.tables import first_tables
 from graphembed.engine.threaded import run_block
 from graphembed.options.training import Settings
-from graphembed.recipes import refinement
+from graphembed.recipes import refinement, smoothing
 from walks.support.errors import InputError
 
 GRAPH = nx.planted_partition_graph(4, 50, 0.2, 0.005, seed=0)
@@ -38,7 +37,7 @@ SENTENCES = np.random.default_rng(0).integers(101, size=(400, 8)).tolist()
 @pytest.mark.parametrize("options", [{"cbow": True}, {"loss": "softmax"}])
 def test_what_shards_cannot_serve_is_refused_before_reading(options):
     with pytest.raises(InputError, match="cannot be split into shards"):
-        ge.embed_words("missing.txt", ray="local", **options)
+        ge.embed_nodes("missing.txt", ray="local", **options)
 
 
 def test_nothing_imports_ray_unless_asked():
@@ -169,18 +168,17 @@ def test_a_head_without_cores_waits_for_a_machine_and_a_task_trains_on_its_own_c
     def train(address):
         return ge.train(ge.path_walks(SENTENCES), ray=address, **SMALL).trained.all()
 
-    def add_on_demand():
-        while not ray.util.placement_group_table():
-            time.sleep(0.1)
-        cluster.add_node(num_cpus=2, include_dashboard=False)
-        finished.wait()  # a node ends with the thread that started it
+    def autoscaling(*bundles):
+        group = request(*bundles)
+        if not cluster.worker_nodes:
+            cluster.add_node(num_cpus=2, include_dashboard=False)
+        return group
 
-    finished = threading.Event()
+    request = ray.util.placement_group
     with private_cluster(0) as cluster:
-        threading.Thread(target=add_on_demand, daemon=True).start()
-        assert train("auto")
-        assert ray.get(ray.remote(num_cpus=1)(train).remote("local"))
-    finished.set()
+        with patch.object(ray.util, "placement_group", autoscaling):
+            assert train("auto")
+        assert ray.get(ray.remote(num_cpus=1)(train).remote("local"), timeout=120)
 
 
 @pytest.mark.slow
@@ -219,13 +217,14 @@ class TestOnSeveralNodes:
         assert ray.is_initialized()
 
     def test_an_unseeded_run_with_refinement_finds_the_communities(self, rings, monkeypatch):
-        monkeypatch.setattr(refinement, "BLOCK_FLOATS", 1)  # several blocks of columns
-        model = ge.embed_nodes(GRAPH, ray="auto", dimensions=72)
+        monkeypatch.setattr(smoothing, "BLOCK_FLOATS", 1)  # several blocks of columns
+        model = ge.embed_nodes(GRAPH, ray="auto", dimensions=72, num_walks=10)
         assert rings[0].job.shards == 3
         assert np.mean([model.similar(node, 1)[0][0] // 50 == node // 50 for node in GRAPH]) > 0.97
         refined = model.vectors.copy()
-        refinement.merge_tables(model)
-        refinement.refine(model.vectors, ge.read_graph(GRAPH), 1)
+        tables = SimpleNamespace(inputs=model.input_vectors, contexts=model.context_vectors, trained=model.trained)
+        refinement.merge_tables(tables, model.vectors, Settings())
+        refinement.refine(model.vectors, ge.read_graph(GRAPH), Settings())
         assert np.array_equal(model.vectors, refined)
 
     def test_items_sessions_and_updates(self, cluster):
@@ -248,7 +247,9 @@ class TestOnSeveralNodes:
 
     def test_lost_workers_cost_no_bits(self, cluster, rings, ray, tmp_path, monkeypatch):
         def train(name, **more):
-            ge.embed_nodes(GRAPH, ray="auto", workers=2, loss="nce", output=tmp_path / name, **SMALL, **more)
+            ge.embed_nodes(
+                GRAPH, ray="auto", workers=2, loss="nce", num_walks=10, output=tmp_path / name, **SMALL, **more
+            )
             return (tmp_path / name).read_bytes()
 
         def killing(progress, losses):

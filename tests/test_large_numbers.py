@@ -8,7 +8,7 @@ from graphembed.engine.job import Job
 from graphembed.engine.progress import Progress
 from graphembed.engine.schedule import Schedule
 from graphembed.options.training import Settings
-from graphembed.recipes.refinement import neighbourhood_means
+from graphembed.recipes.smoothing import neighbourhood_means
 from walks.options import WalkOptions
 from walks.paths import Paths
 from walks.random_walks import RandomWalks
@@ -25,8 +25,9 @@ def test_edges_past_2_to_the_31(tmp_path):
     graph = ge.Graph(ge.Keys(range(4)), indptr, ending_with([2, 3, 1], 2**31, tmp_path), directed=True)
     walks = RandomWalks(graph, WalkOptions(walk_length=5, num_walks=1), 0, np.array([1, 3], np.int32))
     assert list(walks) == [[1, 2, 3, 1, 2], [3, 1, 2, 3, 1]]
-    means = neighbourhood_means(graph, slice(1, 4), np.float32([[0], [2], [4], [8]]))
-    assert means.ravel().tolist() == [3, 6, 5]
+    table = np.float32([[0], [2], [4], [8]]).repeat(16, 1)
+    neighbourhood_means(indptr, graph.indices, np.empty(0, np.float32), table, means := np.zeros_like(table), 1, 4, 0.0)
+    assert means[1:, 0].tolist() == [3, 6, 5]
 
 
 def test_a_run_of_more_than_2_to_the_32_tokens():

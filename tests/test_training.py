@@ -173,5 +173,5 @@ def test_what_cannot_be_trained_is_refused(monkeypatch):
     with pytest.raises(ge.InputError, match="at most 20,000 keys"):
         ge.train(ge.path_walks([range(20_001)]), loss="softmax")
     monkeypatch.setattr(tables, "available_memory", lambda: 1000)
-    with pytest.raises(ge.InputError, match=r"34 rows and 128 dimensions need .* GB"):
+    with pytest.raises(ge.InputError, match=r"34 keys of 128 dimensions need .* GB"):
         ge.train(walks())

@@ -48,11 +48,6 @@ CBOW_CONTEXTS = 3
 SMALL_GRADIENT = 0.2
 
 
-class WarmStart(Start):
-    def __init__(self, model: Any, pace: np.ndarray) -> None:
-        vars(self).update(vars(Start.of(model, pace)))
-
-
 class Job:
     """`counts` are those of an epoch. With a start's added, they set the noise, subsampling and rows' rates.
 

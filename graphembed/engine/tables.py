@@ -82,10 +82,10 @@ def _copy_rows(values: np.ndarray, rows: np.ndarray, table: np.ndarray, places: 
         table[block, : values.shape[1]] = units(copied) if as_units else copied
 
 
-def check_memory(rows: int, settings: Settings) -> None:
+def check_memory(rows: int, settings: Settings, tables: int = 3) -> None:
     """With Ray the whole tables are on disk, where running out of room would end the process without a word."""
-    needed = 4 * rows * (2 * padded(settings.dimensions) + settings.dimensions)
-    need = f"three tables of {rows:,} rows and {settings.dimensions} dimensions need {needed / 1e9:.1f} GB"
+    needed = 4 * rows * tables * padded(settings.dimensions)
+    need = f"{rows:,} keys of {settings.dimensions} dimensions need {needed / 1e9:.1f} GB"
     if settings.ray is not None:
         if needed > (free := shutil.disk_usage(folder := tempfile.gettempdir()).free):
             raise InputError(f"{need}, and {folder} has {free / 1e9:.1f} GB free; set TMPDIR to a larger disk")

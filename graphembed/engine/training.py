@@ -55,16 +55,6 @@ def train(corpus: Corpus, options: Settings) -> Embedding:
     return fit_tables(corpus, options).model()
 
 
-def with_summed_vectors(model: Embedding) -> Embedding:
-    model.vectors = np.add(model.input_vectors, model.context_vectors, out=model.vectors)  # type: ignore[arg-type]
-    return model
-
-
-def fit(corpus: Corpus, settings: Settings, start: Start | None = None) -> Embedding:
-    trained = fit_tables(corpus, settings, start)
-    return trained.model(trained.blank())
-
-
 def fit_tables(
     corpus: Corpus,
     settings: Settings,
@@ -82,7 +72,7 @@ def fit_tables(
     if corpus.parts == 0:
         raise InputError("there is nothing to train on: the corpus is empty")
     if not (start and start.in_place):
-        check_memory(len(corpus.keys), settings)
+        check_memory(len(corpus.keys), settings, 2 if start else 3)
     with connected(settings):
         counts = corpus.counts(workers_for(settings))
         if counts.sum() <= corpus.parts:
