@@ -114,7 +114,7 @@ class Listings(RankingModel):
         if len(liked.history) < len(queries.history):
             rejections = np.maximum(queries.lengths - liked.lengths, 1).repeat(queries.lengths)
             tastes["rejected"] = self._sum_of_units(queries, np.maximum(-queries.strengths, 0) / rejections)
-        return {name: Product(taste, self.vectors, self._inverse_norms) for name, taste in tastes.items()}
+        return {name: Product(taste, self.vectors, self.inverse_norms) for name, taste in tastes.items()}
 
     def count_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
         liked = _liked(queries)
@@ -173,7 +173,7 @@ class Listings(RankingModel):
         return np.where(self._known[rows], rows, -1)
 
     def _sum_of_units(self, queries: Queries, shares: np.ndarray) -> np.ndarray:
-        return queries.matrix(shares * self._inverse_norms[queries.history]) @ self.vectors
+        return queries.matrix(shares * self.inverse_norms[queries.history]) @ self.vectors
 
 
 def _liked(queries: Queries) -> Queries:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from graphembed.options.reading import Choice, SessionReading, column
+from graphembed.options.reading import Choice, Reader, SessionReading, column
 from graphembed.options.training import Epochs, RecipeOptions
 from walks.support.options import Options, option
 
@@ -11,7 +11,11 @@ TEMPERATURE, NEGATIVES = 0.1, 256  # of the sampled softmax
 
 
 def _weight(of: str) -> Any:
-    return option(f"Of {of}; 0 turns it off.", default=1.0, within=(0, 1000))
+    return option(f"How much {of}; 0 turns it off.", default=1.0, within=(0, 1000))
+
+
+class SessionInput(Reader, SessionReading):
+    pass
 
 
 class SessionFiles(Options):
@@ -26,9 +30,9 @@ class SessionFiles(Options):
 class TermWeights(Options):
     heading = "Bookings, regions and impressions"
     oversample: int = option("A booked session counts this many times.", default=1, within=(1, 100))
-    booked_weight: float = _weight("the pull to the booked listing")
-    region_weight: float = _weight("the push from others in the region")
-    impression_weight: float = _weight("the push from what was skipped")
+    booked_weight: float = _weight("a click is pulled to what its session booked")
+    region_weight: float = _weight("a click is pushed from others in its region")
+    impression_weight: float = _weight("a click is pushed from what its session skipped")
 
 
 class SessionOptions(SessionFiles, SessionReading, TermWeights, RecipeOptions):

@@ -1,8 +1,8 @@
 """Events to sessions: order them, cut them, and tell clicks from skips."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,7 @@ class Events(NamedTuple):
     visitors: np.ndarray  # the number of the user, or else of the session
     gap: float  # the pause in seconds that ends a session
     layout: str
+    decided: dict[str, Any]
 
     def chronological(self) -> np.ndarray:
         """The order by owner, then time. Events of one instant keep the log's order, with bookings last."""
@@ -61,6 +62,7 @@ class Sessions:
     starts: np.ndarray  # float64, when each session began
     visitors: np.ndarray  # for each session, a number that a user's sessions share
     layout: str = ""  # how the log was read
+    decided: dict[str, Any] = field(default_factory=dict)  # the keywords that read a later log the same way
 
     def __len__(self) -> int:
         return len(self.booked)
@@ -148,6 +150,7 @@ def cut_sessions(log: Events, min_dwell: float) -> Sessions:
         starts=log.dates[firsts],
         visitors=log.visitors[firsts],
         layout=log.layout,
+        decided=log.decided,
     )
 
 

@@ -35,7 +35,12 @@ from walks.support.buffers import codes_of
 from walks.support.errors import InputError
 from walks.support.options import takes
 
-RATE, SOFTMAX_RATE = 0.025, 0.14  # the sampled softmax's is divided by the square root of the epochs
+RATE = 0.025
+# The sampled softmax's rate is this over the square root of the steps that an item takes, up to the highest.
+SOFTMAX_RATE, HIGHEST_RATE = 0.6, 0.08
+# The sampled softmax scores most items of a region very high, so at full weight a push from them would drown the
+# clicks. These factors are on the weights of bookings, regions and skips.
+SOFTMAX_FACTORS = 2.0, 0.02, 0.05
 CHECK_EPOCHS = 0.5  # the check trains for this share of the epochs, and the final run goes on from there
 
 
@@ -51,7 +56,7 @@ def embed_sessions(log: Any, options: SessionOptions) -> Listings:
         if listings is not None:
             listings.features.rows_in(sessions.keys)
         run.check_keys(sessions.keys if listings is None else listings.features.joined(sessions.keys)[0])
-        run.settings = _with_defaults(run, len(sessions.rows))
+        run.settings = _with_defaults(run, sessions)
         trainer = _Trainer(run, None if listings is None else listings.regions_of(sessions.keys))
         trainer.announce(sessions)
         check, start = _check(trainer, sessions, given_start(run, sessions.keys))
@@ -72,7 +77,8 @@ def _read_regions(run: Run[SessionOptions]) -> ListingTable | None:
 
 
 def _read(run: Run[SessionOptions], log: Any) -> Sessions:
-    whole = read_sessions(log, **run.reading)
+    whole = read_sessions(log, workers=run.settings.workers, **run.reading)
+    run.reading = whole.decided | run.reading
     run.console.say(f"Read {whole.summary()}")
     sessions = whole.bounded()
     if dropped := len(whole.rows) - len(sessions.rows):
@@ -80,9 +86,11 @@ def _read(run: Run[SessionOptions], log: Any) -> Sessions:
     return sessions
 
 
-def _with_defaults(run: Run[SessionOptions], clicks: int) -> Settings:
-    epochs = run.options.epochs or EPOCHS.over(clicks)
-    rate = SOFTMAX_RATE / math.sqrt(epochs) if isinstance(run.objective, SampledSoftmax) else RATE
+def _with_defaults(run: Run[SessionOptions], sessions: Sessions) -> Settings:
+    epochs, rate = run.options.epochs or EPOCHS.over(len(sessions.rows)), RATE
+    if isinstance(run.objective, SampledSoftmax):
+        steps = epochs * len(sessions.rows) / np.count_nonzero(np.bincount(sessions.rows))
+        rate = min(SOFTMAX_RATE / math.sqrt(steps), HIGHEST_RATE)
     softmax = {"temperature": TEMPERATURE, "negative": NEGATIVES} if run.options.loss == SampledSoftmax.name else {}
     return run.options.part(Settings, epochs=epochs, learning_rate=rate, **softmax)
 
@@ -95,13 +103,17 @@ class _Trainer:
 
     def terms(self, sessions: Sessions) -> dict[str, Term]:
         """Those that the data and the weights allow, by what they learn from."""
-        weights, booked = self.run.options, sessions.booked >= 0
+        options, booked = self.run.options, sessions.booked >= 0
+        weights = np.array([options.booked_weight, options.region_weight, options.impression_weight], float)
+        pull, spread, push = (
+            weights * (SOFTMAX_FACTORS if isinstance(self.run.objective, SampledSoftmax) else 1)
+        ).tolist()
         bookings = RowLists(sessions.booked[booked], np.append(0, booked.cumsum()))
         skips = RowLists(sessions.skipped_rows, sessions.skipped_offsets)
         found = [
-            (len(bookings.rows), "booking", GlobalContext(bookings, weight=weights.booked_weight)),
-            (int(self.regions.max()) + 1, "region", GroupNegatives(self.regions, weight=weights.region_weight)),
-            (len(skips.rows), "skip", ExplicitNegatives(skips, weight=weights.impression_weight)),
+            (len(bookings.rows), "booking", GlobalContext(bookings, weight=pull)),
+            (int(self.regions.max()) + 1, "region", GroupNegatives(self.regions, weight=spread)),
+            (len(skips.rows), "skip", ExplicitNegatives(skips, weight=push)),
         ]
         return {counted(count, what): term for count, what, term in found if count and term.weight}
 
