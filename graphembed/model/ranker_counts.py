@@ -48,8 +48,7 @@ def strongest(matrix: sp.csr_array, most: int) -> sp.csr_array:
         above |= level & (level.cumsum(axis=1, dtype=np.int32) <= most - above.sum(axis=1, keepdims=True))
         line, offset = above.nonzero()
         kept[matrix.indptr[rows[line]] + offset] = True
-    indptr = np.concatenate([[0], lengths.clip(max=most).cumsum()]).astype(matrix.indptr.dtype)
-    return sp.csr_array((matrix.data[kept], matrix.indices[kept], indptr), matrix.shape)
+    return only(matrix, kept)
 
 
 def scaled(matrix: sp.csr_array, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> sp.csr_array:
@@ -58,15 +57,26 @@ def scaled(matrix: sp.csr_array, rows: np.ndarray | None = None, columns: np.nda
     if rows is not None:
         data *= rows.astype(np.float32).repeat(np.diff(matrix.indptr))
     if columns is not None:
-        data *= columns.astype(np.float32)[matrix.indices]
+        data *= columns.astype(np.float32, copy=False).take(matrix.indices)
     return sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def relative(matrix: sp.csr_array) -> sp.csr_array:
-    """Each row over its largest entry in size, so that long and short histories share one scale."""
+def relative(matrix: sp.csr_array, least: float = 0) -> sp.csr_array:
+    """Each row over its largest entry in size, so that long and short histories share one scale.
+
+    Entries smaller than `least` on that scale are dropped.
+    """
     filled, largest = np.diff(matrix.indptr) > 0, np.ones(matrix.shape[0], np.float32)
     largest[filled] = np.maximum.reduceat(np.abs(matrix.data), matrix.indptr[:-1][filled])
-    return scaled(matrix, 1 / largest.clip(1e-30))
+    matrix = scaled(matrix, 1 / largest.clip(1e-30))
+    return only(matrix, np.abs(matrix.data) >= least) if least else matrix
+
+
+def only(matrix: sp.csr_array, marked: np.ndarray) -> sp.csr_array:
+    """The matrix with just the marked entries."""
+    places = np.flatnonzero(marked)
+    indptr = np.searchsorted(places, matrix.indptr).astype(matrix.indptr.dtype)
+    return sp.csr_array((matrix.data.take(places), matrix.indices.take(places), indptr), matrix.shape)
 
 
 def _blocks(left: sp.csr_array, right: sp.csr_array) -> Iterator[slice]:

@@ -1,7 +1,7 @@
 """What the models of graphs, shops and click logs share: each supplies signals, and the ranker makes answers."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -24,6 +24,8 @@ from walks.support.keys import Keys
 from walks.support.threads import streamed_map
 
 REASONS = 3
+BLOCK = 256  # queries; their counts stay in the cache
+Group = tuple[np.ndarray, np.ndarray]  # the numbers of some queries, and a mask of their candidates
 Mode = Literal["ranker", "vectors", "counting"]
 Keyed = Iterable[Hashable] | None
 
@@ -125,8 +127,8 @@ class RankingModel(Embedding):
         rows, scores = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), -np.inf, np.float32)
         strangers = self.strangers(queries)
 
-        def answer(part: tuple[np.ndarray, np.ndarray, bool]) -> None:
-            block, offered, popular = part
+        def answer(part: tuple[np.ndarray, np.ndarray]) -> None:
+            (block, offered), popular = part, strangers[part[0][0]]
             signals = self.signals(queries.take(block), "vectors" if popular else mode, repeats=repeats)
             weights = self.weights(mode)
             if popular:
@@ -134,15 +136,12 @@ class RankingModel(Embedding):
                 signals = replace(signals, head_start=None)
             rows[block], scores[block] = signals.top(weights, k, offered, None if popular else index)
 
-        parts = [
-            (these[start : start + QUERY_BLOCK], offered if among is None else offered & among, popular)
+        groups = [
+            (group[strangers[group] == popular], offered if among is None else offered & among)
             for group, offered in self.groups(queries)
             for popular in (False, True)
-            for these in [group[strangers[group] == popular]]
-            for start in range(0, len(these), QUERY_BLOCK)
         ]
-        with one_blas_thread() if len(parts) > 1 else nullcontext():
-            list(streamed_map(answer, parts))
+        in_blocks(answer, groups)
         return rows, scores
 
     def top_blocks(
@@ -322,6 +321,18 @@ class RankingModel(Embedding):
             return self.queries_of(rows)
         found = self.queries_of(rows[known])
         return replace(found, rows=rows, offsets=found.offsets[np.append(0, known.cumsum())])
+
+
+def in_blocks(answer: Callable[[Group], None], groups: Iterable[Group]) -> None:
+    """Call `answer` for each block of each group's queries, on every core."""
+    blocks = [
+        (block, among)
+        for queries, among in groups
+        if len(queries)
+        for block in np.array_split(queries, -(-len(queries) // BLOCK))
+    ]
+    with one_blas_thread() if len(blocks) > 1 else nullcontext():
+        list(streamed_map(answer, blocks))
 
 
 def mode_of(vectors_only: bool) -> Mode:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from graphembed.model.embedding import Embedding
 from graphembed.model.ranker import Product, Weights
-from graphembed.model.ranker_counts import relative, scaled, spread
+from graphembed.model.ranker_counts import relative, scaled, spread, strongest
 from graphembed.model.ranker_model import Mode, RankingModel
 from graphembed.model.ranker_queries import Queries, ages_in
 from graphembed.model.rankings import Ranking
@@ -20,7 +20,11 @@ from walks.support.errors import InputError, UnknownKeyError
 BASKET_HINT = "for someone the model does not know, give their items with basket="
 HALF_LIFE = 5  # of the extra weight of a user's recent items, in items
 MOST_STEPS = 2**21  # for one query's count: room for a few thousand items
-ITEM_EXPONENT, USER_EXPONENT = 0.6, 1.0  # by which plain counting discounts popular items and busy users
+# How many of the most alike users are counted, and the power of their likeness. Counting alone does best with many;
+# beside the vectors, which know the broad tastes, the very nearest add most.
+BESIDE_VECTORS, COUNTING_ALONE = (100, 2.0), (200, 1.25)
+POPULAR_DISCOUNT = 0.3  # a count is divided by its item's number of users to this power
+FAINT = 0.05  # of a query's largest count; the many smaller ones take time and change nothing
 
 
 class Recommender(RankingModel):
@@ -31,9 +35,16 @@ class Recommender(RankingModel):
     how much having it speaks for other items.
     """
 
-    WEIGHTS: ClassVar[Weights] = {"own": 4, "history": 1, "dislikes": -2, "popularity": 0.4, "together": [[5, 1]]}
-    COUNTING: ClassVar[Weights] = {"shared": 1, "popularity": 1e-6}
-    COUNTING_NAME = "counting shared users"
+    WEIGHTS: ClassVar[Weights] = {
+        "own": 6,
+        "history": -1,
+        "dislikes": -2,
+        "popularity": 0.4,
+        "together": [[1, 0.2]],
+        "alike": [[0.5, 0.2]],
+    }
+    COUNTING: ClassVar[Weights] = {"counting": 1, "popularity": 1e-6}
+    COUNTING_NAME = "counting what alike users have"
     NEVER_POSITIVE = ("dislikes",)
     COLUMNS = ("user", "item")
     ASKER, RESULT = "user", "item"
@@ -107,16 +118,25 @@ class Recommender(RankingModel):
         return {"popularity": popularity, "popularity_squared": popularity**2}
 
     def count_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
-        if "together" not in self.columns:  # format 1
-            return {"together": relative(self.baseline_signals(queries)["shared"])}
-        return {"together": relative(spread(_likes(queries), self.columns["together"], MOST_STEPS))}
+        counts = {"alike": self._among_alike(queries, *BESIDE_VECTORS)}
+        if "together" in self.columns:  # format 1 has no such table
+            counts["together"] = self._together(queries)
+        return {name: relative(count, FAINT) for name, count in counts.items()}
 
     def baseline_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
-        """A walk from the query's items to their users, and on to those users' items (RP3beta)."""
-        shares = 1 / self.degrees.clip(1)
-        neighbours = spread(scaled(_likes(queries), columns=shares**0.5), self._both_ways)
-        found = spread(scaled(neighbours, columns=shares**USER_EXPONENT), self._both_ways, MOST_STEPS // 8)
-        return {"shared": scaled(found, columns=shares ** (1 - ITEM_EXPONENT))}
+        return {"counting": relative(self._among_alike(queries, *COUNTING_ALONE))}
+
+    def _together(self, queries: Queries) -> sp.csr_array:
+        return spread(_likes(queries), self.columns["together"], MOST_STEPS)
+
+    def _among_alike(self, queries: Queries, most: int, power: float) -> sp.csr_array:
+        """The items of the users who share most with each query. Rare items and short histories say more."""
+        damping, discount = self._discounts
+        alike = scaled(spread(scaled(_likes(queries), columns=damping), self._both_ways), columns=damping)
+        alike.data[alike.indices == queries.rows.repeat(np.diff(alike.indptr))] = 0
+        alike = strongest(alike, most)
+        alike.data **= power
+        return scaled(spread(alike, self._both_ways), columns=discount)
 
     @cached_property
     def owned(self) -> sp.csr_array:
@@ -127,6 +147,11 @@ class Recommender(RankingModel):
     def degrees(self) -> np.ndarray:
         """Each user's number of items, and each item's number of users."""
         return np.diff(self.owned.indptr) + np.bincount(self.owned.indices, minlength=len(self))
+
+    @cached_property
+    def _discounts(self) -> tuple[np.ndarray, np.ndarray]:
+        degrees = self.degrees.clip(1).astype(np.float32)
+        return degrees**-0.5, degrees**-POPULAR_DISCOUNT
 
     @cached_property
     def _both_ways(self) -> sp.csr_array:
@@ -152,11 +177,12 @@ class Audience(Recommender):
             own -= self.columns["dislikes"][:, rows].T.tocsr()
         return Queries.of_matrix(own, rows)
 
-    def count_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
-        if "together" not in self.columns or (queries.rows < 0).any():
-            return {"together": relative(self.baseline_signals(queries)["shared"])}
-        for_users = self.columns["together"][:, queries.rows].T.tocsr() @ self._both_ways
-        return {"together": relative(for_users)}
+    def _together(self, queries: Queries) -> sp.csr_array:
+        return spread(queries.selves() @ self._spoken_for_by, self._both_ways, MOST_STEPS)
+
+    @cached_property
+    def _spoken_for_by(self) -> sp.csr_array:
+        return self.columns["together"].T.tocsr()
 
 
 def owned_in(links: sp.csr_array, is_user: np.ndarray) -> sp.csr_array:

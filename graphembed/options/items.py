@@ -2,17 +2,12 @@
 
 from typing import Any
 
+from graphembed.options.features import ItemFiles
 from graphembed.options.reading import InteractionReading
 from graphembed.options.training import Epochs, RecipeOptions
-from walks.support.options import Options, option
+from walks.support.options import option
 
 EPOCHS = Epochs(16e6, 15, 40)
-
-
-class ItemFiles(Options):
-    """What the first run and an update both take, beside the log."""
-
-    attributes: Any = option("Items with their genres, brands or tags.", metavar="FILE", names_file=True)
 
 
 class ItemOptions(ItemFiles, InteractionReading, RecipeOptions):

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.ranker import Signals, Weights, entries
-from graphembed.model.ranker_model import RankingModel
+from graphembed.model.ranker_model import RankingModel, in_blocks
 from graphembed.model.ranker_queries import Queries, ages_in
 from graphembed.recipes.weight_fitting import fit_weights
 
@@ -86,12 +86,6 @@ def without(matrix: sp.csr_array, others: sp.csr_array) -> sp.csr_array:
         kept[shared.coords] = 0
         kept.eliminate_zeros()
     return kept
-
-
-def only(matrix: sp.csr_array, marked: np.ndarray) -> sp.csr_array:
-    """The matrix with just the marked entries."""
-    indptr = np.concatenate([[0], marked.cumsum()])[matrix.indptr].astype(matrix.indptr.dtype)
-    return sp.csr_array((matrix.data[marked], matrix.indices[marked], indptr), matrix.shape)
 
 
 def large_enough(wanted: sp.csr_array, candidates: int) -> bool:
@@ -185,6 +179,9 @@ def _overall(tried: tuple[Quality, Weights]) -> float:
 
 def _top(signals: Signals, groups: Groups, weights: Weights, k: int) -> np.ndarray:
     rows = np.empty((signals.excluded.shape[0], k), np.int32)
-    for queries, among in groups:
-        rows[queries] = (signals if len(groups) == 1 else signals.take(queries)).top(weights, k, among)[0]
+
+    def rank(part: tuple[np.ndarray, np.ndarray]) -> None:
+        rows[part[0]] = signals.take(part[0]).top(weights, k, part[1])[0]
+
+    in_blocks(rank, groups)
     return rows

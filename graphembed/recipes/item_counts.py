@@ -20,7 +20,7 @@ POPULARITY = 0.15  # the power of a result's degree that is put back
 RIDGE = 330  # in users: what fewer than about this many agree on is shrunk towards plain counts
 # A block's work is cubic, so its size grows as the root of the links for each item: the work is then linear in the log.
 BLOCK, LARGEST_BLOCK, LINKS_PER_ITEM = 1024, 4096, 20
-ENTRIES_PER_LINK, FEWEST_ENTRIES, ENTRIES_PER_ITEM = 5, 2_000_000, (50, 500)
+ENTRIES_PER_LINK, FEWEST_ENTRIES, ENTRIES_PER_ITEM = 3, 2_000_000, (50, 500)
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # values, rows and columns
 

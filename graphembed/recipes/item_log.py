@@ -4,6 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.embedding import Embedding
+from graphembed.model.traits_growth import grown
 from graphembed.readers.interaction_log import Interactions
 from graphembed.recipes.held_out import without
 from graphembed.recipes.item_training import Log
@@ -33,7 +34,7 @@ def joined(old: Embedding, added: Log) -> Log:
     """The model's log and then these events. Of a like and a dislike of one item, the later stands."""
     shape = added["links"].shape
     before = {
-        name: widened(old.columns[name], shape[0]) for name in ("links", "dislikes", "order") if name in old.columns
+        name: grown(old.columns[name], shape[0]) for name in ("links", "dislikes", "order") if name in old.columns
     }
     nothing = sp.csr_array(shape, dtype=np.float32)
     disliked = added.get("dislikes", nothing)
@@ -46,11 +47,6 @@ def joined(old: Embedding, added: Log) -> Log:
     for matrix in log.values():
         matrix.sort_indices()
     return log
-
-
-def widened(matrix: sp.csr_array, size: int) -> sp.csr_array:
-    indptr = np.pad(matrix.indptr, (0, size - matrix.shape[0]), "edge")
-    return sp.csr_array((matrix.data, matrix.indices, indptr), (size, size))
 
 
 def _order(events: Interactions) -> sp.csr_array:

@@ -12,23 +12,26 @@ from graphembed.engine.start import Start
 from graphembed.model.embedding import Embedding
 from graphembed.model.ranker_counts import scaled
 from graphembed.model.recommender import Recommender
+from graphembed.model.traits_growth import grown, with_keys
 from graphembed.options.items import EPOCHS, ItemOptions
 from graphembed.options.reading import InteractionReading
 from graphembed.options.training import Epochs, Settings
 from graphembed.readers.interactions import read_interactions
+from graphembed.recipes.features import item_traits
 from graphembed.recipes.growth import Updated, join_keys, paces_of
 from graphembed.recipes.held_out import Split, adopt, climb, fit_ranker, hide, large_enough, measure, verdict, without
 from graphembed.recipes.item_counts import item_counts
-from graphembed.recipes.item_log import joined, keys_of, log_of, widened
+from graphembed.recipes.item_log import joined, keys_of, log_of
 from graphembed.recipes.item_training import Log, as_recommender, train_items
 from graphembed.recipes.run import Run
+from graphembed.recipes.start import given_start
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 from walks.support.options import takes
 
 HELD_OUT, CHECKED_USERS = 0.15, 1500
 TEMPERATURES, FIRST_TEMPERATURE = (0.05, 0.08, 0.12, 0.19, 0.3, 0.48, 0.75), 2
-TRIAL_EPOCHS = Epochs(2e6, 3, 15)  # of the trial of one temperature
+TRIAL_EPOCHS = Epochs(1.2e6, 2, 12)  # of the trial of one temperature
 RECENCIES = (0, 1, 3, 9)  # the extra weight of a user's latest item
 CLEAR_GAIN = 0.02
 
@@ -40,7 +43,7 @@ def embed_items(log: Any, options: ItemOptions) -> Recommender:
     A held-out part of the log chooses the temperature and the ranking's weights; then all of it is learnt from.
     """
     with Run(options, InteractionReading, log) as run:
-        events = read_interactions(log, **run.reading)
+        events = read_interactions(log, **run.reading, workers=run.settings.workers)
         run.reading = events.decided | run.reading
         run.console.say(f"Read {events.summary()}")
         if not len(events):
@@ -54,7 +57,7 @@ def _embed(run: Run[ItemOptions], keys: Keys, log: Log) -> Recommender:
     links = log["links"]
     settings = replace(run.settings, epochs=run.options.epochs or EPOCHS.over(links.nnz))
     split = hide(links, share=HELD_OUT, most_rows=CHECKED_USERS, order=log.get("order"))
-    start, check = None, None
+    traits, start, check = item_traits(run, keys), given_start(run, keys), None
     if large_enough(split.wanted, keys.is_kind("item").sum()):
         kept = log | {"links": split.kept}
         if "order" in log:
@@ -67,11 +70,12 @@ def _embed(run: Run[ItemOptions], keys: Keys, log: Log) -> Recommender:
             run.console.say(f"Trials chose the temperature {chosen}")
             settings = replace(settings, temperature=chosen)
         brief = replace(settings, epochs=-(-settings.epochs // 2))
-        first = train_items(keys, kept, brief, stage="check", announce=False)
+        first = train_items(keys, kept, brief, start, stage="check", announce=False)
 
         def checked() -> dict[str, Any]:
             trial = as_recommender(first, kept)
             trial.columns["together"] = item_counts(trial.owned, trial.vectors, settings.workers)
+            traits.improve(trial)
             return _check(trial, split.rows, split.wanted)
 
         check, start = remembered(run.settings, "check", identity, checked), first.onward()
@@ -79,7 +83,7 @@ def _embed(run: Run[ItemOptions], keys: Keys, log: Log) -> Recommender:
     model = as_recommender(train_items(keys, log, settings, start), log)
     model.columns["together"] = item_counts(model.owned, model.vectors, settings.workers)
     _adopt(model, check)
-    return model
+    return traits.finish(model)
 
 
 def _temperature(keys: Keys, kept: Log, split: Split, settings: Settings) -> float:
@@ -91,7 +95,7 @@ def _temperature(keys: Keys, kept: Log, split: Split, settings: Settings) -> flo
         trial.settings["weights"] = {"vectors": {"own": 1 / temperature, "popularity": 0.6}}
         return measure(trial, trial.queries_of(split.rows), split.wanted, mode="vectors").overall
 
-    return climb(TEMPERATURES, FIRST_TEMPERATURE, score)
+    return climb(TEMPERATURES, FIRST_TEMPERATURE, score, 0.005)
 
 
 def _check(model: Recommender, users: np.ndarray, wanted: sp.csr_array) -> dict[str, Any]:
@@ -112,15 +116,13 @@ def _adopt(model: Recommender, check: dict[str, Any] | None) -> None:
 
 def update_items(run: Run[ItemOptions], old: Embedding, data: Any, freeze: bool) -> Updated:
     """The users who have new events take turns, and the counts of their items are made anew."""
-    if data is None:
-        return _enlarged(old, old.keys, dict(old.columns)), np.zeros(len(old), bool)
-    events = read_interactions(data, **run.reading)
+    events = read_interactions(data, **run.reading, workers=run.settings.workers)
     run.console.say(f"Read {events.summary()}")
     keys, rows = join_keys(run, old, keys_of(events), data)
     log = joined(old, log_of(events, rows.astype(np.int32), len(keys), ordered="order" in old.columns))
     if not old.settings["weighted"] and events.strengths is None:
         log["links"].data[:] = 1  # as in one log, where repeats without strengths count once
-    before = widened(old.columns["links"], len(keys))
+    before = grown(old.columns["links"], len(keys))
     check = _check_on_new(run, old, without(log["links"], before))
 
     ones = np.ones(len(keys))
@@ -130,11 +132,12 @@ def update_items(run: Run[ItemOptions], old: Embedding, data: Any, freeze: bool)
     if users.any():
         new = as_recommender(train_items(keys, log, run.settings, Start.of(old, paces), users), log)
     else:
-        new = _enlarged(old, keys, log)
+        new = with_keys(old, keys)
+        new.settings, new.report, new.columns = dict(old.settings), dict(old.report), new.columns | log
     stale = (users @ new.owned > 0) | (shares > 0) | ("together" not in old.columns)
     new.columns["together"] = item_counts(new.owned, new.vectors, run.settings.workers, np.flatnonzero(stale))
     if "together" in old.columns:
-        new.columns["together"] += scaled(widened(old.columns["together"], len(keys)), columns=~stale)
+        new.columns["together"] += scaled(grown(old.columns["together"], len(keys)), columns=~stale)
     new.report["held_out"] = old.report.get("held_out")
     if check:
         _adopt(new, check)
@@ -155,12 +158,3 @@ def _check_on_new(run: Run[ItemOptions], old: Embedding, gained: sp.csr_array) -
     check = remembered(run.settings, "check", [wanted.indptr, wanted.indices], lambda: _check(model, users, wanted))
     run.console.say(verdict(check, "new interactions", Recommender.COUNTING_NAME))
     return check
-
-
-def _enlarged(old: Embedding, keys: Keys, columns: dict[str, Any]) -> Recommender:
-    """The old model with untrained rows for the new keys, for an update that has nothing to train on."""
-    arrays = old.vectors, old.counts, old.trained, old.input_vectors, old.context_vectors
-    longer: Any = (
-        np.concatenate([each, np.zeros((len(keys) - len(old), *each.shape[1:]), each.dtype)]) for each in arrays
-    )
-    return Recommender(keys, *longer, dict(old.settings), dict(old.report), columns)
