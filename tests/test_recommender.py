@@ -2,6 +2,7 @@ import csv
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,22 +12,30 @@ from click.testing import CliRunner
 from graphembed.cli import main
 from graphembed.model.loading import load
 from graphembed.model.recommender import Recommender
+from graphembed.model.search import units
 from walks.support.errors import InputError, UnknownKeyError
 from walks.support.keys import Keys
 
+WEIGHTS = {
+    "ranker": {"own": 3, "history": -1, "dislikes": -2, "popularity": 0.5, "together": [[1, 0.2]], "alike": 2},
+    "vectors": {"own": 4, "history": -1, "popularity": 0.7, "popularity_squared": 0.1},
+}
+
 
 def build(users, items, owned, untrained=()):
-    """Random unit vectors, with one attribute in the last row. `owned` lists each user's item numbers."""
+    """Random unit vectors and a random table. `owned` lists each user's item numbers."""
     rng = np.random.default_rng(0)
-    keys = Keys.of_kinds({"user": Keys(users), "item": Keys(items), "attribute": Keys(["genre=jazz"])})
-    vectors = rng.normal(size=(len(keys), 8)).astype(np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    links = sp.lil_array((len(keys), len(keys)), dtype=np.float32)
+    keys = Keys.of_kinds({"user": Keys(users), "item": Keys(items)})
+    vectors = units(rng.normal(size=(len(keys), 8)).astype(np.float32))
+    links, together = np.zeros((2, len(keys), len(keys)), np.float32)
     for row, numbers in enumerate(owned):
         links[row, len(users) + np.array(numbers, int)] = 1
+    shape = len(items), len(items)
+    together[len(users) :, len(users) :] = rng.normal(size=shape) * (rng.random(shape) < 0.2)
     trained = np.array([name not in untrained for name in keys.names().to_pylist()])
-    columns = {"popularity": rng.random(len(keys), np.float32), "links": links.tocsr()}
-    return Recommender(keys, vectors, trained=trained, settings={"recipe": "items"}, columns=columns)
+    columns = {"links": sp.csr_array(links), "together": sp.csr_array(together)}
+    settings = {"recipe": "items", "weights": WEIGHTS}
+    return Recommender(keys, vectors * trained[:, None], trained=trained, settings=settings, columns=columns)
 
 
 @pytest.fixture
@@ -52,33 +61,94 @@ def names(ranking):
     return [item for item, _ in ranking]
 
 
-def brute_force(model, taste, owned, k):
-    scores = model.vectors[300:500] @ taste + model.columns["popularity"][300:500]
-    return [(item, pytest.approx(scores[item], abs=1e-5)) for item in np.argsort(-scores) if item not in owned][:k]
+def brute_force(model, strengths, k, row=None):
+    """The documented score in dense NumPy, for a line of strengths. A `row` that is an item asks for users."""
+    links, table = model.columns["links"].toarray(), model.columns["together"].toarray()
+    both, for_users = links + links.T, row is not None and row >= 300
+    degrees = both.sum(axis=1).clip(1)
+    likes, dislikes = strengths.clip(0), -strengths.clip(max=0)
+    likeness = (likes / degrees**0.5) @ both / degrees**0.5 * (np.arange(500) != row)
+    counts = [links @ table[:, row] if for_users else likes @ table, likeness**2 @ both / degrees**0.3]
+    together, alike = (np.where(abs(each) < 0.05 * abs(each).max(), 0, each / abs(each).max()) for each in counts)
+    history = units((likes @ model.vectors)[None])[0]
+    taste = 3 * (history if row is None else model.vectors[row]) - history
+    taste -= 2 * dislikes @ model.vectors / (1 + dislikes.sum())
+    scores = model.vectors @ taste + 0.5 * np.log(degrees) + np.sign(together) * np.log1p(abs(together) / 0.2)
+    scores += 2 * alike
+    best = [each for each in np.argsort(-scores) if (each < 300) == for_users and not strengths[each]][:k]
+    return [(model.keys[each], pytest.approx(scores[each], abs=1e-4)) for each in best]
+
+
+def line_of(strengths):
+    line = np.zeros(500)
+    line[300 + np.array(list(strengths))] = list(strengths.values())
+    return line
 
 
 def test_every_form_gives_the_best_scores(crowd, monkeypatch):
-    monkeypatch.setattr("graphembed.model.recommender.RESULTS_AT_ONCE", 700)
-    expected = [brute_force(crowd, crowd.vectors[user], crowd.items_of(user) - 300, 7) for user in range(300)]
-    assert crowd.recommend(5, 7) == expected[5]
+    monkeypatch.setattr("graphembed.model.ranker_scoring.RESULTS_AT_ONCE", 700)
+    expected = {user: brute_force(crowd, crowd.columns["links"][[user]].toarray()[0], 7, user) for user in (2, 9, 299)}
+    assert crowd.recommend(9, 7) == expected[9]
     assert crowd.recommend_batch([9, 2], 7) == [expected[9], expected[2]]
-    assert list(crowd.recommend_all(7)) == list(enumerate(expected))
+    everyone = dict(crowd.recommend_all(7))
+    assert list(everyone) == list(range(300)) and {user: everyone[user] for user in expected} == expected
 
 
-def test_a_basket_is_the_unit_mean_of_its_items(crowd):
-    taste = crowd["item:3"] + crowd["item:4"]
-    assert crowd.recommend(basket=[3, 4, 3], k=500) == brute_force(crowd, taste / np.linalg.norm(taste), [3, 4], 500)
+def test_a_basket_stands_in_for_a_user(crowd):
+    assert crowd.recommend(basket=[3, 4, 3], k=30) == brute_force(crowd, line_of({3: 1, 4: 1}), 30)
 
 
-def test_served_vectors_rank_as_recommend_does(crowd, tmp_path):
+def test_a_baskets_strengths_count_as_in_the_log(crowd):
+    interest = {3: np.log2(1 + 8 / 4), 4: np.log2(1 + 2 / 4), 5: -1}
+    assert crowd.recommend(basket={3: 8, 4: 2, 5: 0}) == brute_force(crowd, line_of(interest), 10)
+    films = crowd.as_type(Recommender)
+    films.settings = crowd.settings | {"reading": {"min_rating": 4}}
+    assert films.recommend(basket={3: 5, 4: 1}) == brute_force(crowd, line_of({3: 1, 4: -1}), 10)
+
+
+def test_users_for_an_item_lack_it(crowd):
+    owners = crowd.columns["links"][:, [307]].toarray()[:, 0]
+    assert crowd.users_for(7, 12) == brute_force(crowd, owners, 12, 307)
+
+
+def test_served_vectors_rank_as_the_vectors_alone_do(crowd, tmp_path):
     crowd.for_serving().save(tmp_path / "served.npz")
     served = np.load(tmp_path / "served.npz")
     users, items = (served["vectors"][served["kinds"] == kind] for kind in ("user", "item"))
     assert served["vectors"].shape == (500, 9)
-    for user, ranking in crowd.recommend_all(20):
+    for user, ranking in crowd.recommend_all(20, vectors_only=True):
         scores = items @ users[user]
-        scores[crowd.items_of(user) - 300] = -np.inf
-        assert ranking == [(item, pytest.approx(scores[item], abs=1e-5)) for item in np.argsort(-scores)[:20]]
+        scores[crowd.columns["links"][[user]].indices - 300] = -np.inf
+        assert ranking == [(item, pytest.approx(scores[item], abs=1e-4)) for item in np.argsort(-scores)[:20]]
+
+
+def test_strangers_get_popular_items_that_are_marked(crowd):
+    fans = crowd.columns["links"].sum(axis=0)[300:]
+    popular = np.argsort(-fans, kind="stable")[:5].tolist()
+    for stranger in ({"user": "nobody"}, {"basket": []}, {"basket": ["unheard of"]}):
+        ranking = crowd.recommend(k=5, fallback=True, **stranger)
+        assert ranking.popular and names(ranking) == popular
+    partly = crowd.recommend(basket=[3, "unheard of"], fallback=True)
+    assert not partly.popular and partly == crowd.recommend(basket=[3])
+    mixed = crowd.recommend_batch(["nobody", 4, "no one"], 5, fallback=True)
+    assert [each.popular for each in mixed] == [True, False, True]
+    assert list(map(names, mixed)) == [popular, names(crowd.recommend(4, 5)), popular]
+
+
+def test_new_vectors_are_used_at_once(shop):
+    before = shop.recommend("ann"), shop.users_for("rye")
+    shop.vectors = shop.vectors[::-1].copy()
+    fresh = shop.as_type(Recommender)
+    assert (shop.recommend("ann"), shop.users_for("rye")) == (fresh.recommend("ann"), fresh.users_for("rye")) != before
+
+
+def test_a_format_1_model_recommends_and_keeps_its_old_score_for_serving():
+    old = load(Path(__file__).with_name("fixtures") / "format1-items.arrow")
+    user = old.keys[0]
+    for item, score in old.recommend(user, 3, vectors_only=True):
+        row = old.keys.row(item, "item")
+        assert score == pytest.approx(old.vectors[0] @ old.vectors[row] + old.columns["popularity"][row], abs=1e-5)
+    assert old.signals(old.queries_of(np.arange(1))).counts["alike"].nnz and len(old.recommend(user, 3)) == 3
 
 
 def test_there_is_never_filler(shop):
@@ -86,8 +156,6 @@ def test_there_is_never_filler(shop):
     assert names(shop.recommend("ann", allow=["tea", "rye", "dust", "unheard of"])) == ["rye"]
     assert shop.recommend("bo") == shop.recommend("ann", allow=[]) == []
     assert [user for user, _ in shop.recommend_all()] == ["ann", "bo"]
-    rows, scores = shop.top_items(np.arange(3), 4)
-    assert (rows >= 0).sum(axis=1).tolist() == np.isfinite(scores).sum(axis=1).tolist() == [3, 0, 0]
 
 
 def test_lists_match_keys_of_either_type(crowd):
@@ -95,13 +163,13 @@ def test_lists_match_keys_of_either_type(crowd):
 
 
 def test_explanations_are_the_users_nearest_items(crowd):
-    cosines = {row - 300: crowd.vectors[row] @ crowd["item:7"] for row in crowd.items_of(0)}
+    cosines = {row - 300: crowd.vectors[row] @ crowd["item:7"] for row in crowd.columns["links"][[0]].indices}
     assert names(crowd.explain(0, 7)) == sorted(cosines, key=cosines.get, reverse=True)[:3]
     assert names(crowd.explain(item=7, basket=[1])) == [1]
 
 
 def test_mistakes_name_the_way_out(shop):
-    with pytest.raises(UnknownKeyError, match=r"no user 'tea'.*--basket"):
+    with pytest.raises(UnknownKeyError, match=r"no user 'tea'.*basket=.*fallback="):
         shop.recommend("tea")
     for options, message in [
         ({"user": "idle"}, "no interactions.*basket"),
@@ -109,6 +177,9 @@ def test_mistakes_name_the_way_out(shop):
         ({"user": ["ann"]}, "recommend_batch"),
         ({"user": "ann", "k": 0}, "k must"),
         ({"basket": []}, "empty"),
+        ({"basket": {"tea": float("nan")}}, "finite"),
+        ({"user": "ann", "allow": ["genre=jazz"]}, "where="),
+        ({"user": "ann", "kind": "user"}, "only items"),
         ({"basket": ["dust"]}, "'dust'"),
     ]:
         with pytest.raises(InputError, match=message):
@@ -134,7 +205,7 @@ def test_the_command_prints_and_writes_the_same(run, shop, tmp_path):
         (user, item, float(score)) for user, item, score in csv.reader(printed.splitlines(), "excel-tab")
     ] == expected
     assert [tuple(record.values()) for record in json.loads(run("--all", "--json").stdout)] == expected
-    assert "3 recommendations" in run("--all", "-o", "recs.tsv").stderr
+    assert "3 results" in run("--all", "-o", "recs.tsv").stderr
     assert (tmp_path / "recs.tsv").read_text() == "user\titem\tscore\n" + printed
     assert json.loads(run("bo", "--json").stdout) == []
 
@@ -154,6 +225,19 @@ def test_the_command_takes_baskets_and_lists(run, tmp_path):
     assert (record["item"], sorted(record["because"])) == ("rye", ["jam", "salt, fine", "tea"])
 
 
+def test_the_command_lists_users_for_an_item(run, shop):
+    records = json.loads(run("--users-for", "rye", "--json").stdout)
+    assert [(record["item"], record["user"]) for record in records] == [("rye", "ann")]
+
+
+def test_the_command_can_leave_out_the_counts_and_offer_repeats(run, shop):
+    records = json.loads(run("bo", "--vectors-only", "--repeats", "--json").stdout)
+    expected = shop.recommend("bo", vectors_only=True, repeats=True)
+    assert len(records) == 5 and [each["score"] for each in records] == pytest.approx(
+        [each for _, each in expected], abs=1e-5
+    )
+
+
 def test_typed_keys_find_integers(run, crowd):
     crowd.save("crowd.arrow")
     records = json.loads(run("5", "--json", model="crowd.arrow").stdout)
@@ -166,12 +250,16 @@ def test_typed_keys_find_integers(run, crowd):
         (["zed"], "--basket"),
         ([], "give one of"),
         (["ann", "--all"], "give one of"),
+        (["--basket", "tea", "teaa"], "'teaa'"),
+        (["--users-for", "ann"], "no item 'ann'"),
+        (["--sessions", "clicks.csv"], "graphembed sessions"),
         (["ann", "--deny", "sold-out.txt"], "not a file"),
-        (["ann", "-o", "shop.arrow"], "also an input"),
+        (["ann", "--deny", "gone.csv", "-o", "gone.csv"], "also an input"),
         (["ann", "-o", "recs.xlsx"], ".tsv"),
     ],
 )
 def test_the_command_refuses_in_one_line(run, arguments, message):
+    Path("gone.csv").write_text("rye\n")
     result = run(*arguments)
     assert result.exit_code and message in result.stderr.splitlines()[-1] and not result.stdout
 

@@ -8,11 +8,13 @@ import click
 
 from graphembed.cli.command import command
 from graphembed.cli.queries import (
+    approximate_option,
     complete_key,
     json_option,
     k_option,
     model_argument,
     names_option,
+    open_model,
     output_option,
     where_option,
 )
@@ -43,10 +45,12 @@ LIST_HELP = "a file with one a line, or keys with commas between. May be repeate
 @names_option
 @click.option("--explain", is_flag=True, help="Add the own items, or the shared neighbours, behind each result.")
 @where_option
+@click.option("--kind", help="Offer only nodes of this kind.")
 @click.option("--allow", metavar="KEYS", multiple=True, help=f"Offer only these: {LIST_HELP}")
 @click.option("--deny", metavar="KEYS", multiple=True, help=f"Never offer these: {LIST_HELP}")
 @click.option("--repeats", is_flag=True, help="Also offer what was already clicked, bought or linked.")
 @click.option("--vectors-only", is_flag=True, help="Rank without counts, as a vector database would.")
+@approximate_option
 @json_option
 def recommend(
     path: str,
@@ -60,10 +64,12 @@ def recommend(
     names: tuple[str, ...],
     explain: bool,
     where: tuple[str, ...],
+    kind: str | None,
     allow: tuple[str, ...],
     deny: tuple[str, ...],
     repeats: bool,
     vectors_only: bool,
+    approximate: bool,
     as_json: bool,
 ) -> None:
     """List the best items for a user, the likeliest missing links of a node, or a visitor's next click.
@@ -77,6 +83,7 @@ def recommend(
 
     writer = ResultWriter(output, as_json, [path, sessions, *names, *allow, *deny])
     model = _open(path, users_for)
+    model = model if kind is None else model.offering(kind)
     lists = {name: _listed(model, texts, name) for name, texts in (("allow", allow), ("deny", deny)) if texts}
     options = {"among": model.offered(**lists, where=where), "mode": mode_of(vectors_only), "repeats": repeats}
 
@@ -84,48 +91,54 @@ def recommend(
         from graphembed.cli.results import Results
 
         for labels, queries in asked:
-            for block, rows, scores in model.top_blocks(queries, k, **options):
+            for block, rows, scores in model.top_blocks(queries, k, approximate=approximate, **options):
                 reasons = model.reasons_for_all(queries.take(block), rows) if explain else None
                 popular = model.strangers(queries)[block] if marks else None
                 who = queries.rows[block] if labels is None else labels.take(range(block.start, block.stop))
                 yield Results(who, rows, scores, reasons, popular)
 
-    asked, marks = _asked(model, keys, k, basket, sessions)
-    prefixed = model.RESULT is None and model.keys.kinds is not None
+    asked, count, marks = _asked(model, keys, k, basket, sessions)
+    if not approximate:
+        model.indexes.note_exact(count, int(model.candidates(None).sum()), model.dimensions)
+    prefixed = model.ASKER is None and model.keys.kinds is not None
     writer.write(model, results(), columns=model.COLUMNS, names=names, kind=model.RESULT, prefixed=prefixed)
 
 
 def _open(path: str, users_for: bool) -> "RankingModel":
-    from graphembed.model.loading import load
     from graphembed.model.ranker_model import RankingModel
     from graphembed.model.recommender import Recommender
 
-    model = load(path)
+    model = open_model(path, None)
     if not isinstance(model, RankingModel):
         raise InputError(f"recommend needs an .arrow model from `graphembed items`, `nodes` or `sessions`, not {path}")
     if not users_for:
         return model
     if not isinstance(model, Recommender):
         raise InputError(f"--users-for needs a model from `graphembed items`, which {path} is not")
+    model.audience.indexes.console = model.indexes.console
     return model.audience
 
 
 def _asked(
     model: "RankingModel", keys: tuple[str, ...], k: int, basket: bool, sessions: str | None
-) -> tuple[Iterator[tuple["Keys | None", "Queries"]], bool]:
-    """The queries in parts, each with its labels unless rows ask; and whether results need marking as popular."""
+) -> tuple[Iterator[tuple["Keys | None", "Queries"]], int, bool]:
+    """The queries in parts, each with its labels unless rows ask; their number; and whether any is a stranger."""
     import numpy as np
 
     from walks.support.keys import Keys
 
     if not (basket or sessions):
         rows = np.array([model.asker_row(key, typed=True) for key in keys]) if keys else model.askers()
-        return ((None, model.queries_of(block)) for block in model.blocks(rows, k)), False
+        return (
+            ((None, model.queries_of(block)) for block in model.blocks(rows, k)),
+            len(rows),
+            not model.rankable(None)[rows].all(),
+        )
     if sessions:
         labels, queries = model.session_queries(sessions)
     else:
         labels, queries = Keys(["basket"]), model.basket_query(_basket(model, keys))
-    return iter([(labels, queries)]), bool(model.strangers(queries).any())
+    return iter([(labels, queries)]), len(queries), bool(model.strangers(queries).any())
 
 
 def _basket(model: "RankingModel", texts: tuple[str, ...]) -> list[Any]:

@@ -1,23 +1,22 @@
 """The ranker: a candidate's score is a weighted sum of inner products, biases and sparse counts. Imports no Numba."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from graphembed.model.index import Shortlist
 from graphembed.model.ranker_counts import strongest
 from graphembed.model.search import QUERY_BLOCK, barred_in, inner_products, rows_to_scan, top_by
 
 # A number for each signal's name; a signal without one is unused. A count may instead have a curve: a list of
 # [weight, knee], each of which adds weight * log(1 + count / knee), mirrored for a negative count.
 Weights = Mapping[str, Any]
-# Given folded queries and a number, that many rows for each with about the greatest inner products, or -1.
-Index = Callable[[np.ndarray, int], np.ndarray]
 
 GATHERED_AT_ONCE = 2**11  # vectors; they stay in the cache
-SHORTLIST = 4  # an approximate search scores this many candidates for each result, from the index and from the counts
+COUNTED = 4  # for each result, an approximate search scores this many of the best counts beside the index's shortlist
 
 
 class Product(NamedTuple):
@@ -44,7 +43,7 @@ class Signals:
         return Signals(products, self.biases, counts, self.excluded[queries], self.head_start)
 
     def top(
-        self, weights: Weights, k: int, among: np.ndarray, index: Index | None = None
+        self, weights: Weights, k: int, among: np.ndarray, index: Shortlist | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each query's k best rows of those marked, and their scores. Where fewer are left, -1 and -inf."""
         if index is not None:
@@ -117,14 +116,15 @@ class Signals:
         return sum(parts[1:], parts[0]) if parts else sp.csr_array(self.excluded.shape, dtype=np.float32)
 
     def _top_of_shortlist(
-        self, weights: Weights, k: int, among: np.ndarray, index: Index
+        self, weights: Weights, k: int, among: np.ndarray, index: Shortlist
     ) -> tuple[np.ndarray, np.ndarray]:
-        length = SHORTLIST * k
-        barred = int(np.diff(self.excluded.indptr).mean())
-        found = index(self.folded_queries(weights), length + min(barred, length))
-        rows = distinct(np.hstack([found, padded(strongest(self._counted(weights), length))]))
+        counted = padded(strongest(self._counted(weights), COUNTED * k))
+        rows = distinct(np.hstack([index(self.folded_queries(weights)), counted]))
         offered = (rows >= 0) & among[rows] & (entries(self.excluded, rows) == 0)
-        return best_of(rows, np.where(offered, self.scores(weights, rows), -np.inf), k)
+        rows, scores = best_of(rows, np.where(offered, self.scores(weights, rows), -np.inf), k)
+        if len(short := np.flatnonzero(rows[:, -1] < 0)):  # they have all of their shortlist already
+            rows[short], scores[short] = self.take(short).top(weights, k, among)
+        return rows, scores
 
 
 def weighted(values: np.ndarray, weight: Any) -> np.ndarray:

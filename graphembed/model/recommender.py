@@ -55,7 +55,7 @@ class Recommender(RankingModel):
 
     def for_serving(self) -> Embedding:
         """Trained users and items with one more dimension, so that their inner product is the `vectors_only` score."""
-        users, items = (np.flatnonzero(self._rankable(kind, None)) for kind in ("user", "item"))
+        users, items = (np.flatnonzero(self.rankable(kind)) for kind in ("user", "item"))
         signals, weights = self.signals(self.queries_of(users), "vectors"), self.weights("vectors")
         vectors = np.vstack([signals.folded_queries(weights), signals.folded_table(weights, items)])
         rows = np.concatenate([users, items])
@@ -161,7 +161,7 @@ class Recommender(RankingModel):
     def _can_ask(self) -> np.ndarray:
         """Someone who has only dislikes has no vector, and is offered the popular items that are unlike those."""
         dislikes = self.columns.get("dislikes")
-        return self._rankable("user", None) | (dislikes is not None and np.diff(dislikes.indptr) > 0)
+        return self.rankable("user") | (dislikes is not None and np.diff(dislikes.indptr) > 0)
 
 
 class Audience(Recommender):

@@ -8,8 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.ranker import Signals, Weights, entries
-from graphembed.model.ranker_model import RankingModel, in_blocks
+from graphembed.model.ranker_counts import only as only
+from graphembed.model.ranker_model import RankingModel
 from graphembed.model.ranker_queries import Queries, ages_in
+from graphembed.model.ranker_scoring import in_blocks
 from graphembed.recipes.weight_fitting import fit_weights
 
 CUTOFF = 20
@@ -180,8 +182,9 @@ def _overall(tried: tuple[Quality, Weights]) -> float:
 def _top(signals: Signals, groups: Groups, weights: Weights, k: int) -> np.ndarray:
     rows = np.empty((signals.excluded.shape[0], k), np.int32)
 
-    def rank(part: tuple[np.ndarray, np.ndarray]) -> None:
-        rows[part[0]] = signals.take(part[0]).top(weights, k, part[1])[0]
+    def rank(block: np.ndarray, among: np.ndarray) -> None:
+        rows[block] = signals.take(block).top(weights, k, among)[0]
 
-    in_blocks(rank, groups)
+    for group in groups:
+        in_blocks(rank, *group)
     return rows

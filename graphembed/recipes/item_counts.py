@@ -49,11 +49,11 @@ def item_counts(
 
     results = items if results is None else results[fans[results] > 0]
     if not len(results):
-        return sp.csr_array(owned.shape, dtype=np.float32)
+        return sp.csr_array((len(fans), len(fans)), dtype=np.float32)
     with one_blas_thread():
         cores = _cores(vectors, results, size if len(items) <= size else size // 2)
         values, rows, columns = map(np.concatenate, zip(*streamed_map(regress, cores, workers), strict=True))
-    return sp.csr_array((values, (rows, columns)), owned.shape)
+    return sp.csr_array((values, (rows, columns)), (len(fans), len(fans)))
 
 
 def _cores(vectors: np.ndarray, rows: np.ndarray, most: int) -> Iterator[np.ndarray]:

@@ -31,14 +31,15 @@ def log_of(events: Interactions, rows: np.ndarray, size: int, *, ordered: bool) 
 
 
 def joined(old: Embedding, added: Log) -> Log:
-    """The model's log and then these events. Of a like and a dislike of one item, the later stands."""
+    """The model's log and these events. Counts add up; of two ratings, or a like and a dislike, the later stands."""
     shape = added["links"].shape
     before = {
         name: grown(old.columns[name], shape[0]) for name in ("links", "dislikes", "order") if name in old.columns
     }
     nothing = sp.csr_array(shape, dtype=np.float32)
     disliked = added.get("dislikes", nothing)
-    log = {"links": without(before["links"], disliked) + added["links"]}
+    is_rating = old.settings.get("reading", {}).get("min_rating")
+    log = {"links": without(before["links"], disliked + added["links"] if is_rating else disliked) + added["links"]}
     if "dislikes" in before or "dislikes" in added:
         log["dislikes"] = without(before.get("dislikes", nothing), added["links"] + disliked) + disliked
     if "order" in before:

@@ -23,7 +23,7 @@ from walks.support.keys import Keys
 
 # A user meets this many of their items at a time, and their share of the turns is their number of items to this power.
 ITEMS_AT_ONCE, USER_EXPONENT = 4, 0.6
-BUSIEST = 20  # no user takes more turns than this many times the mean
+BUSIEST = 20  # no user takes more turns than this many times the median
 RATE = 0.6  # the sampled softmax's rate is this over the square root of the epochs
 DISLIKE_WEIGHT = 0.1
 
@@ -37,7 +37,7 @@ def train_items(
     links = log["links"]
     graph = Graph.from_csr(keys, links, None if np.ptp(links.data) == 0 else interest(links), directed=True)
     shares = graph.degrees**USER_EXPONENT
-    shares = shares.clip(max=BUSIEST * shares[shares > 0].mean())
+    shares = shares.clip(max=BUSIEST * np.median(shares[shares > 0]))
     turns = np.maximum(shares * links.nnz / ITEMS_AT_ONCE / shares.sum(), shares > 0).round().astype(int) * users
     corpus = NeighbourSamples(graph, np.arange(len(keys), dtype=np.int32).repeat(turns), ITEMS_AT_ONCE, settings.seed)
     objective, terms = resolve_loss(settings)
