@@ -30,6 +30,9 @@ from graphembed.readers.interactions import read_interactions as read_interactio
 from graphembed.readers.labels import read_labels as read_labels
 from graphembed.readers.text import read_text as read_text
 from graphembed.model.listings import Listings as Listings
+from graphembed.model.network import Network as Network
+from graphembed.model.words import Words as Words
+from graphembed.readers.features import read_features as read_features
 from graphembed.model.loading import load as load
 from graphembed.plotting import plot as plot
 from graphembed.recipes.items import embed_items as embed_items

@@ -49,6 +49,7 @@ def test_a_written_split_gives_the_same_test_and_a_leak_is_refused():
     run("evaluate", "links", FRIENDS, "--write-split", "split")
     run("nodes", "split/train.txt", "-o", "part.arrow", "--dimensions", 16, "--seed", 0)
     by_hand = scored("evaluate", "links", "part.arrow", "--split", "split")
+    assert by_hand["counting"] == pytest.approx(direct["counting"], abs=0.1) and by_hand["nodes"] == direct["nodes"]
     assert by_hand["baseline"] == direct["baseline"] and min(by_hand["auc"], direct["auc"]) > 0.65
     run("nodes", FRIENDS, "-o", "whole.arrow")
     assert "trained on" in run("evaluate", "links", "whole.arrow", "--split", "split", fails=True)
@@ -71,7 +72,9 @@ def test_recs_from_a_log_a_model_and_a_file():
     run("items", "train.csv", "-o", "shop.arrow", "--seed", 0)
     run("recommend", "shop.arrow", "--all", "-k", 20, "-o", "recs.tsv")
     files = "--train", "train.csv", "--test", "test.csv"
-    assert scored("evaluate", "recs", "shop.arrow", *files) == scored("evaluate", "recs", "recs.tsv", *files)
+    of_model = scored("evaluate", "recs", "shop.arrow", *files)
+    assert of_model.pop("vectors")["recall"] > of_model["baseline"]["recall"]
+    assert of_model == scored("evaluate", "recs", "recs.tsv", *files)
     assert "needs --test" in run("evaluate", "recs", "shop.arrow", *files[:2], fails=True)
 
 
@@ -100,7 +103,7 @@ def test_tune_writes_the_best_setting_trained_on_every_edge(labels):
 
 
 def test_tune_checks_everything_before_it_trains(monkeypatch):
-    monkeypatch.setattr(ge, "embed_nodes", pytest.fail, raising=False)
+    monkeypatch.setattr(tuning, "embed_nodes", pytest.fail)
     assert "does not exist" in run("tune", FRIENDS, "-o", "missing/best.arrow", fails=True)
     assert "q must be" in run("tune", FRIENDS, "-o", "best.arrow", "--q", "1,0", fails=True)
     assert "not a valid" in run("tune", FRIENDS, "-o", "best.arrow", "--q", "1,x", fails=True)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,11 +12,13 @@ from graphembed.cli import scorecards
 from graphembed.cli.command import Group, command
 from graphembed.cli.options import flags_of, given
 from graphembed.cli.queries import json_option, model_argument
-from graphembed.cli.training import call
+from graphembed.cli.training import call, one_or_list
 from graphembed.options.evaluation import (
+    LINK_SPLITS,
     VOCABULARY,
     BookingEvaluation,
     LinkEvaluation,
+    LinkScoring,
     LinkSplitting,
     NodeEvaluation,
     RecEvaluation,
@@ -74,23 +77,28 @@ def nodes(path: str, labels: str, as_json: bool, **options: Any) -> None:
 
 
 @evaluate.command(example="evaluate links datasets/friends.csv")
-@click.argument("path", metavar="EDGES|MODEL")
+@click.argument("paths", metavar="EDGES...|MODEL", nargs=-1, required=True)
+@click.option(
+    "--split",
+    metavar="random|time|DIR",
+    help="Which edges to hide. Or a folder from --write-split, to score a MODEL of its train.txt.  [default: random]",
+)
 @flags_of(LinkEvaluation)
 @click.option("--write-split", metavar="DIR", help="Only write train.txt and test.txt here, for another tool.")
-@click.option("--split", metavar="DIR", help="Score a MODEL that was trained on this folder's train.txt.")
 @json_option
-def links(path: str, write_split: str | None, split: str | None, as_json: bool, **options: Any) -> None:
-    """Hide edges, train on the rest, and tell the hidden ones from non-edges."""
-    if split is not None:
-        scoring = only(options | {"write_split": write_split}, ["seed"], "--split")
-        return show(graphembed.score_links(path, split, **scoring), scorecards.links, as_json)
-    refuse_model(path, "give the edges instead, or pass --split DIR if it was trained on one from --write-split")
+def links(paths: tuple[str, ...], write_split: str | None, as_json: bool, **options: Any) -> None:
+    """Hide edges, train on the rest, and find the hidden ones among all nodes."""
+    edges, split = one_or_list(paths), options["split"]
+    if split is not None and (split not in LINK_SPLITS or Path(split, "test.txt").exists()):
+        scoring = only(options | {"write_split": write_split, "split": None}, LinkScoring.names(), "--split DIR")
+        return show(graphembed.score_links(edges, split, **scoring), scorecards.links, as_json)
+    refuse_model(paths[0], "give the edges instead, or pass --split DIR if it was trained on one from --write-split")
     if write_split is not None:
-        parts = graphembed.split_links(path, **only(options, LinkSplitting.names(), "--write-split"))
+        parts = graphembed.split_links(edges, **only(options, LinkSplitting.names(), "--write-split"))
         parts.save(write_split)
         counts = {"hidden": int(parts.linked.sum()), "kept": parts.train.edge_count}
         return show(counts, scorecards.EDGE_COUNTS.format_map, as_json)
-    show(call(graphembed.evaluate_links, path, **options), scorecards.links, as_json)
+    show(call(graphembed.evaluate_links, edges, **options), scorecards.links, as_json)
 
 
 @evaluate.command(example="evaluate recs datasets/purchases.csv --split time")
@@ -136,12 +144,12 @@ def words(path: str, files: tuple[str, ...], as_json: bool, **options: Any) -> N
 
 
 @command(example="tune datasets/friends.csv --labels datasets/friends_labels.csv -o best.arrow")
-@click.argument("edges")
+@click.argument("edges", nargs=-1, required=True)
 @flags_of(TuningOptions, p=listed(float), q=listed(float), window_size=listed(int))
 @json_option
-def tune(edges: str, as_json: bool, **options: Any) -> None:
+def tune(edges: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Search p, q and the window for a graph, and write the best model."""
-    show(call(graphembed.tune, edges, **options)[1], scorecards.tuning, as_json)
+    show(call(graphembed.tune, one_or_list(edges), **options)[1], scorecards.tuning, as_json)
 
 
 COMMANDS = [evaluate, tune]

@@ -20,18 +20,25 @@ def nodes(scores: Scores) -> str:
 
 def links(scores: Scores) -> str:
     metrics = ("auc", "average_precision")
-    rows = [_row(name, each, metrics) for name, each in scores["operators"].items()]
-    return _table(["", "AUC", "average precision"], *rows, _beside_baseline(scores, metrics)[1]) + _note(
+    operators = [_row(name, each, metrics) for name, each in scores["operators"].items()]
+    pairs = _table(
+        ["telling edges from non-edges", "AUC", "average precision"], *operators, _beside_baseline(scores, metrics)[1]
+    )
+    return f"{_ranking(scores, 'finding hidden links', 'popular')}\n\n{pairs}\n" + _note(
         scores,
-        EDGE_COUNTS,
-        missing="{missing:,} nodes have no vector and count as zeros",
+        EDGE_COUNTS + "; lists for {nodes:,} nodes",
+        missing="{missing:,} nodes have no vector and score 0",
+        unscored="{unscored:,} later edges ({unscored_share:.0%}) are not scored, as they join a node that is new",
     )
 
 
 def recs(scores: Scores) -> str:
-    header = ["", f"recall@{scores['k']}", f"NDCG@{scores['k']}"]
-    return _table(header, *_beside_baseline(scores, ("recall", "ndcg"), "recommendations")) + _note(
-        scores, "{users:,} users, {test_pairs:,} test pairs", missing="{missing:,} users got no offers and score 0"
+    return _ranking(scores, "", "baseline") + _note(
+        scores,
+        "{users:,} users, {test_pairs:,} test pairs",
+        new_item_pairs="{new_item_pairs:,} of them are with items that are new",
+        missing="{missing:,} users got no offers and score 0",
+        unscored="{unscored:,} more ({unscored_share:.0%} of the test) are not scored, as their users are new",
     )
 
 
@@ -76,8 +83,17 @@ def tuning(report: Scores) -> str:
         verdict = "The best setting's lead over the starting one is within the noise."
     else:
         verdict = "The best setting's lead over the starting one is more than noise."
-    header = ["search, by a quick classifier", report["metric"], "within noise of the best"]
+    header = ["search", report["metric"], "within noise of the best"]
     return f"{_table(header, *search)}\n\n{_table(['on data the search did not see', *metrics], *finals)}\n\n{verdict}"
+
+
+def _ranking(scores: Scores, title: str, popular: str) -> str:
+    metrics = ("recall", "ndcg")
+    rows = [_row("recommendations", scores, metrics)]
+    if "vectors" in scores:
+        rows.append(_row("  from the vectors alone", scores["vectors"], metrics))
+    rows += [_row(scores[name]["name"], scores[name], metrics) for name in ("counting", popular)]
+    return _table([title, f"recall@{scores['k']}", f"NDCG@{scores['k']}"], *rows)
 
 
 def _row(name: str, scores: Scores, metrics: Sequence[str]) -> list[Any]:

@@ -38,11 +38,16 @@ def refuse_leak(model: Embedding, first: np.ndarray, second: np.ndarray, way_out
         raise InputError(f"the model was trained on {leaked:,} of the test pairs; train it on {way_out} alone")
 
 
-def rows_in(model: Embedding, keys: Keys, what: str, kind: str | None = None) -> np.ndarray:
-    """The model's row for each key, or -1. Keys are matched as text."""
-    rows = model.keys.find_text(keys, kind)
+def rows_in(model: Embedding, keys: Keys, what: str) -> np.ndarray:
+    """The model's row for each key, or -1. Keys are matched as text, and a vector file spells a kind as in user:1."""
+    if keys.kinds is None or model.keys.kinds is None:
+        rows = (model.keys if model.keys.kinds is None else Keys(model.keys.names())).find_text(keys.names())
+    else:
+        rows = np.full(len(keys), -1, np.int32)
+        for kind in set(keys.kind_names) & set(model.keys.kind_names):
+            rows[keys.is_kind(kind)] = model.keys.find_text(keys.take(keys.is_kind(kind)), kind)
     if rows.max(initial=-1) < 0:
-        raise InputError(f"the model has none of the {what}, such as {keys[0]!r}; it has {model.keys.name(0)!r}")
+        raise InputError(f"the model has none of the {what}, such as {keys.name(0)!r}; it has {model.keys.name(0)!r}")
     return rows
 
 

@@ -1,8 +1,9 @@
-"""Link prediction, as in the node2vec paper."""
+"""Link prediction: finding hidden edges among all nodes, and telling them from non-edges as in the node2vec paper."""
 
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 from sklearn import config_context
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -10,22 +11,26 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from graphembed.analysis.classifier import common_scale, quiet_fits
 from graphembed.evaluation.common import (
     Scores,
+    generator,
     refuse_leak,
     rows_in,
     two_parts,
     vectors_at,
 )
 from graphembed.evaluation.link_split import LinkSplit, split_links
+from graphembed.evaluation.ranking import RankingTest, counter_of, unscored
 from graphembed.model.edge_operators import OPERATORS
 from graphembed.model.embedding import Embedding
 from graphembed.model.loading import as_model
+from graphembed.model.network import Network
 from graphembed.options.evaluation import (
-    SEED,
     LinkEvaluation,
+    LinkScoring,
+    LinkSplitting,
 )
 from graphembed.options.nodes import NodeOptions
 from graphembed.options.reading import GraphReading
-from graphembed.readers.graphs import read_graph
+from graphembed.recipes.node_graphs import model_columns
 from graphembed.recipes.nodes import embed_nodes
 from walks.support.compiled import kernel
 from walks.support.console import Console
@@ -33,6 +38,7 @@ from walks.support.errors import InputError
 from walks.support.options import takes
 
 MAIN_OPERATOR = "hadamard"
+MOST_ASKERS = 10_000  # each is scored against every node
 MOST_FITTED = 1_000_000  # pairs
 BLOCK = 16_384
 
@@ -40,31 +46,58 @@ BLOCK = 16_384
 @takes(LinkEvaluation)
 def evaluate_links(edges: Any, options: LinkEvaluation) -> Scores:
     """Hide edges, train on the rest and score. `edges` is as for `embed_nodes`."""
-    graph = read_graph(edges, **options.keywords(GraphReading))
-    Console(options.verbose).say(f"Hiding edges of {graph.summary()}")
-    split = split_links(graph, held_out=options.held_out, seed=options.seed)
-    model = embed_nodes(split.train, **options.keywords(NodeOptions, without=GraphReading))
-    return score_links(model, split, seed=options.seed)
+    split = split_links(edges, **options.keywords(LinkSplitting))
+    Console(options.verbose).say(f"Hid {int(split.linked.sum()):,} edges")
+    test = ranking_test(split, options)
+    training = options.keywords(NodeOptions, without=GraphReading)
+    model = embed_nodes(split.train, encoding=options.encoding, **training)  # the encoding is for a file of features
+    return _scores(model, split, test, options)
 
 
-def score_links(model: Any, split: Any, *, seed: int = SEED) -> Scores:
-    """AUC and average precision of a logistic regression that is fitted on half the pairs and tested on the rest.
+@takes(LinkScoring)
+def score_links(model: Any, split: Any, options: LinkScoring) -> Scores:
+    """The scores of `evaluate_links`, for a model that was trained on the split's training graph alone.
 
-    `split` is a `LinkSplit` or its folder. The model must have been trained on its training graph alone.
+    `split` is a `LinkSplit` or its folder.
     """
-    model = as_model(model)
     split = split if isinstance(split, LinkSplit) else LinkSplit.load(split)
-    parts = halves(split.linked, seed)
-    rows = rows_in(model, split.train.keys, "split's nodes")[split.pairs]
-    refuse_leak(model, rows[:, 0], rows[:, 1], "the split's training graph")
-    operators = {name: predict_links(model, rows, split.linked, *parts, name) for name in OPERATORS}
+    return _scores(as_model(model), split, ranking_test(split, options), options)
+
+
+def ranking_test(split: LinkSplit, options: LinkScoring) -> RankingTest:
+    """Each end of a hidden edge should be offered the other. In a directed graph, only its source asks."""
+    graph, hidden = split.train, split.pairs[split.linked]
+    counter = counter_of(Network, graph.keys, model_columns(graph), directed=graph.directed)
+    askers, wanted = (hidden if graph.directed else np.vstack([hidden, hidden[:, ::-1]])).T
+    if options.kind is not None:
+        if not (asked := graph.keys.is_kind(options.kind)[wanted]).any():
+            raise InputError(f"no hidden edge leads to a node of the kind {options.kind!r}")
+        counter, askers, wanted = counter.offering(options.kind), askers[asked], wanted[asked]
+    test = RankingTest.of_pairs(counter, askers, wanted, options.k)
+    by_key = pc.sort_indices(graph.keys.take(test.askers).names()).to_numpy()  # as the split, whatever the rows' order
+    return test.take(generator(options.seed).permutation(by_key)[:MOST_ASKERS].astype(int))
+
+
+def _scores(model: Embedding, split: LinkSplit, test: RankingTest, options: LinkScoring) -> Scores:
+    rows, parts = rows_in(model, split.train.keys, "split's nodes"), halves(split.linked, options.seed)
+    ends = rows[split.pairs]
+    refuse_leak(model, ends[:, 0], ends[:, 1], "the split's training graph")
+    ranking = test.model_scores(model.offering(options.kind) if isinstance(model, Network) else model, rows)
+    del ranking["unanswered"]
+    operators = {name: predict_links(model, ends, split.linked, *parts, name) for name in OPERATORS}
     return {
+        **ranking,
+        "counting": test.counting(),
+        "popular": test.most_popular("most linked nodes"),
+        "k": test.k,
+        "nodes": len(test.askers),
         **operators[MAIN_OPERATOR],
         "operators": operators,
         "baseline": {"name": "common neighbours", **guess_by_neighbours(split, parts[1])},
         "hidden": int(split.linked.sum()),
         "kept": split.train.edge_count,
-        "missing": len(np.unique(split.pairs[rows < 0])),
+        "missing": len(np.unique(split.pairs[ends < 0])),
+        **unscored(split.unscored, int(split.linked.sum())),
     }
 
 

@@ -1,78 +1,57 @@
-"""Recommendation: recall and NDCG among the first k of all items, as in the LightGCN paper."""
+"""Recommendation: how many of each user's held-out items are among the first k of all."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from graphembed.evaluation.common import (
     Scores,
     is_model_file,
     pair_codes,
-    pair_rows,
     places_in,
     refuse_leak,
     refuse_unused,
     rows_in,
-    two_parts,
 )
+from graphembed.evaluation.log_split import split_log
+from graphembed.evaluation.ranking import RankingTest, counter_of, unscored
 from graphembed.model.embedding import Embedding
 from graphembed.model.loading import as_model
 from graphembed.model.recommender import Recommender
-from graphembed.model.search import places_in_runs, top_k
-from graphembed.options.evaluation import (
-    HELD_OUT,
-    LOG_SPLITS,
-    LogSplitting,
-    RecEvaluation,
-    RecScoring,
-)
+from graphembed.model.search import places_in_runs
+from graphembed.options.evaluation import LogSplitting, RecEvaluation, RecScoring
 from graphembed.options.items import ItemOptions
 from graphembed.options.reading import InteractionReading
-from graphembed.readers.interactions import Interactions, read_interactions
-from graphembed.readers.log_columns import ITEM, USER
+from graphembed.readers.interaction_log import Interactions
+from graphembed.readers.interactions import read_interactions
+from graphembed.recipes.item_log import log_of
 from graphembed.recipes.items import embed_items
 from graphembed.tables.table import read_table
+from graphembed.tables.vocabulary import ITEM, USER
 from walks.support.console import Console
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 from walks.support.options import takes
 
-NEVER = np.iinfo(np.int32).max
-
-
-@dataclass(frozen=True, eq=False)
-class Trial:
-    """Training and test pairs of user and item under one numbering, as ascending codes."""
-
-    users: Keys
-    items: Keys
-    seen: np.ndarray
-    wanted: np.ndarray
-
-    @classmethod
-    def of(cls, train: Interactions, test: Interactions) -> "Trial":
-        users, user_rows = train.users.union(test.users, as_text=True)
-        items, item_rows = train.items.union(test.items, as_text=True)
-        if user_rows.min() >= len(train.users):
-            raise InputError(f"no user of the test log, such as {test.users[0]!r}, is in the training log")
-        wanted = pair_codes(user_rows[test.user_rows], item_rows[test.item_rows])
-        return cls(users, items, np.unique(pair_codes(train.user_rows, train.item_rows)), np.unique(wanted))
-
 
 @takes(RecEvaluation)
 def evaluate_recs(log: Any, options: RecEvaluation) -> Scores:
     """Train on part of the log and score on the rest, or on all of it and score on the log `test`."""
-    reading, test = options.keywords(InteractionReading), options.test
+    reading, left_out = options.keywords(InteractionReading), 0
     train = read_interactions(log, **reading)
-    if test is None:
+    if options.test is None:
         Console(options.verbose).say(f"Holding out some of {train.summary()}")
-        train, test = split_log(train, **options.keywords(LogSplitting, without=InteractionReading))
+        train, held = split_log(train, **options.keywords(LogSplitting, without=InteractionReading))
+        has_history = np.isin(held.user_rows, train.user_rows)
+        later, left_out = held.select(has_history), held.select(~has_history).to_scipy().nnz
     else:
         refuse_unused({"split": options.split, "held_out": options.held_out}, "test= gives the split")
-    trial = Trial.of(train, read_interactions(test, **reading))
-    model = embed_items(train, **options.keywords(ItemOptions, without=InteractionReading))
-    return _scores(trial, *_model_offers(model, trial, options.k), options.k)
+        later = read_interactions(options.test, **train.decided | reading)
+    test = _test_of(train, later, options.k)
+    training = options.keywords(ItemOptions, without=InteractionReading)
+    model = embed_items(train, encoding=options.encoding, **training)  # the encoding is for files of attributes
+    return _report(test, _model_scores(model, test), left_out)
 
 
 @takes(RecScoring)
@@ -81,124 +60,70 @@ def score_recs(subject: Any, train: Any, test: Any, options: RecScoring) -> Scor
 
     Another tool's vectors need keys like `user:1` and `item:1`, and rank by inner product.
     """
-    k, reading = options.k, options.keywords(InteractionReading)
-    trial = Trial.of(read_interactions(train, **reading), read_interactions(test, **reading))
+    reading = options.keywords(InteractionReading)
+    train = read_interactions(train, **reading)
+    test = _test_of(train, read_interactions(test, **train.decided | reading), options.k)
     if isinstance(subject, Embedding) or is_model_file(subject):
-        return _scores(trial, *_model_offers(as_model(subject), trial, k), k)
-    return _scores(trial, *_listed_offers(subject, trial), k)
+        return _report(test, _model_scores(as_model(subject), test))
+    return _report(test, _listed_scores(subject, test, options.encoding))
 
 
-@takes(LogSplitting)
-def split_log(log: Any, options: LogSplitting) -> tuple[Interactions, Interactions]:
-    """Training and test events. No pair of user and item is in both, and every test user has training events.
-
-    "random", the default, holds out a share of the pairs, and "time" the share that began last. "last" holds out each
-    user's last new item. Under "time" and "last", nothing a user did after a held-out event is trained on.
-    """
-    split, held_out, seed = options.split or LOG_SPLITS[0], options.held_out, options.seed
-    if split not in LOG_SPLITS:
-        raise InputError(f"split must be one of {', '.join(LOG_SPLITS)}, not {split!r}")
-    if split == "last":
-        refuse_unused({"held_out": held_out}, "each user's last item is held out")
-    share = HELD_OUT if held_out is None else held_out
-    log = read_interactions(log, **options.keywords(InteractionReading))
-    pairs, pair_of = np.unique(pair_codes(log.user_rows, log.item_rows), return_inverse=True)
-    hidden, known = np.zeros(len(pairs), bool), np.ones(len(log), bool)
-    if split == "random":
-        hidden[two_parts(len(pairs), seed, share)[0]] = True
-    elif log.times is None:
-        raise InputError(f"split={split!r} needs the time of each event; name its column with time=")
-    else:
-        began = np.full(len(pairs), np.inf)
-        np.minimum.at(began, pair_of, log.times)
-        if split == "time":
-            cut = np.quantile(began, 1 - share, method="higher")
-            hidden, known = began >= cut, log.times < cut
-        else:
-            owners = pair_rows(pairs)[0]
-            # Ties are broken by chance, since the order of rows may follow an item's popularity.
-            order = np.lexsort((np.concatenate(two_parts(len(pairs), seed)), began, owners))
-            lasts = order[np.append(np.diff(owners[order]) > 0, True)]
-            hidden[lasts[np.bincount(owners)[owners[lasts]] > 1]] = True
-            ends = np.full(len(log.users), np.inf)
-            ends[owners[hidden]] = began[hidden]
-            known = log.times <= ends[log.user_rows]
-    train = log.select(known & ~hidden[pair_of])
-    test = log.select(hidden[pair_of] & np.isin(log.user_rows, train.user_rows))
-    if not len(test):
-        raise InputError(f"split={split!r} leaves no user with both training and test items; try another split=")
-    return train, test
+def _test_of(train: Interactions, later: Interactions, k: int) -> RankingTest:
+    if not len(later):
+        raise InputError("the test log holds only dislikes, so there is nothing to find")
+    users, user_rows = train.users.union(later.users, as_text=True)
+    items, item_rows = train.items.union(later.items, as_text=True)
+    if user_rows.min() >= len(train.users):
+        raise InputError(f"no user of the test log, such as {later.users[0]!r}, is in the training log")
+    keys = Keys.of_kinds({"user": users, "item": items})
+    rows = np.concatenate([np.arange(len(train.users)), len(users) + np.arange(len(train.items))]).astype(np.int32)
+    columns = log_of(train, rows, len(keys), ordered=False)
+    counter = counter_of(Recommender, keys, columns | {"together": sp.csr_array((len(keys),) * 2, dtype=np.float32)})
+    return RankingTest.of_pairs(counter, user_rows[later.user_rows], len(users) + item_rows[later.item_rows], k)
 
 
-def _model_offers(model: Embedding, trial: Trial, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs that the model offers, and the place of each in its user's list."""
-    if not {"user", "item"} <= set(model.keys.kind_names):
+def _model_scores(model: Embedding, test: RankingTest) -> Scores:
+    keys = test.counter.keys
+    if not {"user", "item"} <= set(model.keys.kind_names) and model.keys.find_text(keys.names()).max() < 0:
         raise InputError("the model has no users and items: train it with `items`, or give keys like user:1 and item:1")
-    if isinstance(model, Recommender):
-        users, items = pair_rows(trial.wanted[places_in(trial.seen, trial.wanted) < 0])
-        ends = model.keys.find_text(trial.users, "user")[users], model.keys.find_text(trial.items, "item")[items]
-        refuse_leak(model, *ends, "the training log")
-        model = model.for_serving()
-    user_rows, item_rows = rows_in(model, trial.users, "users", "user"), rows_in(model, trial.items, "items", "item")
-    users = np.unique(pair_rows(trial.wanted)[0])
-    users = users[user_rows[users] >= 0]
-    owners, owned = pair_rows(trial.seen)
-    asked = places_in(users, owners) >= 0
-    excluded = np.append(np.searchsorted(owners[asked], users), asked.sum()), item_rows[owned[asked]]
-    found, _ = top_k(
-        model.vectors[user_rows[users]], model.vectors, k, among=model.keys.is_kind("item"), excluded=excluded
-    )
-    item_of = np.full(len(model) + 1, -1)
-    item_of[item_rows[item_rows >= 0]] = np.flatnonzero(item_rows >= 0)
-    at, places = np.nonzero(item_of[found] >= 0)
-    return pair_codes(users[at], item_of[found[at, places]]), places
+    rows = rows_in(model, keys, "users and items")
+    users, items = test.wanted.nonzero()
+    fresh = test.counter.columns["links"][test.askers[users], items] == 0
+    refuse_leak(model, rows[test.askers[users[fresh]]], rows[items[fresh]], "the training log")
+    return test.model_scores(model, rows)
 
 
-def _listed_offers(listing: Any, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
-    table = read_table(listing, roles=[USER, ITEM])
+def _listed_scores(listing: Any, test: RankingTest, encoding: str | None) -> Scores:
+    table, keys = read_table(listing, roles=[USER, ITEM], encoding=encoding), test.counter.keys
     (users, (user_of,)), (items, (item_of,)) = map(table.keys, table.require(USER, ITEM, spare=2))
-    user_rows, item_rows = trial.users.union(users, as_text=True)[1], trial.items.union(items, as_text=True)[1]
-    if user_rows.min() >= len(trial.users) or item_rows.min() >= len(trial.items):
+    user_rows, item_rows = keys.find_text(users, "user")[user_of], keys.find_text(items, "item")[item_of]
+    if user_rows.max() < 0 or item_rows.max() < 0:
         raise table.error(0, f"{users[0]!r} and {items[0]!r} are not a user and an item of the logs, nor is any row")
-    offers = pair_codes(user_rows[user_of], item_rows[item_of])
-    again = np.ones(len(offers), bool)
-    again[np.unique(offers, return_index=True)[1]] = False
-    if (faulty := again | (places_in(trial.seen, offers) >= 0)).any():
+    again, owned = np.ones(len(user_of), bool), (user_rows >= 0) & (item_rows >= 0)
+    again[np.unique(pair_codes(user_of, item_of), return_index=True)[1]] = False
+    logged = sum(test.counter.columns[name] for name in ("links", "dislikes") if name in test.counter.columns)
+    owned &= logged[user_rows, item_rows] != 0  # type: ignore[index]
+    if (faulty := again | owned).any():
         row = int(faulty.argmax())
         fault = "twice" if again[row] else "but has it in the training log; leave such items out"
         raise table.error(row, f"the user {users[user_of[row]]!r} is offered {items[item_of[row]]!r} {fault}")
     order = np.argsort(user_of, kind="stable")
-    return offers[order], places_in_runs(user_of[order])
+    lines, places = places_in(test.askers, user_rows[order]), places_in_runs(user_of[order])
+    offers, tested = np.full((len(test.askers), test.k), -1, np.int32), (lines >= 0) & (places < test.k)
+    offers[lines[tested], places[tested]] = item_rows[order][tested]
+    return test.metrics(offers) | {"unanswered": len(test.askers) - len(np.unique(lines[tested]))}
 
 
-def _popular_places(trial: Trial) -> np.ndarray:
-    """Each wanted item's place among all items by number of users, less the user's own that stand before it."""
-    (owners, owned), (users, items) = pair_rows(trial.seen), pair_rows(trial.wanted)
-    fans = np.bincount(owned, minlength=len(trial.items))
-    place = np.argsort(np.argsort(-fans, kind="stable"))
-    ahead = np.searchsorted(np.sort(pair_codes(owners, place[owned])), pair_codes(users, place[items]))
-    offered = (fans[items] > 0) & (places_in(trial.seen, trial.wanted) < 0)
-    return np.where(offered, place[items] - (ahead - np.searchsorted(owners, users)), NEVER)
-
-
-def _scores(trial: Trial, offers: np.ndarray, places: np.ndarray, k: int) -> Scores:
-    hits = places_in(trial.wanted, offers)
-    found = np.full(len(trial.wanted), NEVER)
-    found[hits[hits >= 0]] = places[hits >= 0]
-    users, user_of, wanted = np.unique(pair_rows(trial.wanted)[0], return_inverse=True, return_counts=True)
-
-    def gain(places: np.ndarray) -> np.ndarray:
-        return np.bincount(user_of, (places < k) / np.log2(places + 2.0))
-
-    def metrics(places: np.ndarray) -> Scores:
-        recall, ndcg = np.bincount(user_of, places < k) / wanted, gain(places) / gain(places_in_runs(user_of))
-        return {"recall": float(recall.mean()), "ndcg": float(ndcg.mean())}
-
+def _report(test: RankingTest, scores: Scores, left_out: int = 0) -> Scores:
+    unanswered = scores.pop("unanswered")
     return {
-        **metrics(found),
-        "baseline": {"name": "most popular items", **metrics(_popular_places(trial))},
-        "k": k,
-        "users": len(users),
-        "test_pairs": len(trial.wanted),
-        "missing": int(np.count_nonzero(~np.isin(users, pair_rows(offers)[0]))),
+        **scores,
+        "counting": test.counting(),
+        "baseline": test.most_popular("most popular items"),
+        "k": test.k,
+        "users": len(test.askers),
+        "test_pairs": test.wanted.nnz,
+        "new_item_pairs": int(np.count_nonzero(~test.counter.trained[test.wanted.indices])),  # type: ignore[index]
+        "missing": unanswered,
+        **unscored(left_out, test.wanted.nnz),
     }

@@ -5,26 +5,28 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.stats import norm, rankdata
+from scipy.stats import norm
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 from threadpoolctl import threadpool_limits
 
-from graphembed.analysis.classifier import common_scale, quiet_fits
+from graphembed.analysis.classifier import quiet_fits
 from graphembed.evaluation import links, nodes
-from graphembed.evaluation.common import Scores, two_parts
+from graphembed.evaluation.common import Scores, refuse_unused, two_parts
 from graphembed.evaluation.link_split import split_links
 from graphembed.model.embedding import Embedding
+from graphembed.model.ranker import entries
 from graphembed.options.evaluation import (
     OTHER_WINDOWS,
     P_AND_Q,
+    LinkScoring,
     TuningOptions,
 )
-from graphembed.options.nodes import NodeOptions
+from graphembed.options.nodes import WINDOW, NodeOptions
 from graphembed.options.reading import GraphReading
 from graphembed.options.training import Settings
 from graphembed.readers.graphs import read_graph
-from graphembed.recipes.nodes import default_window, embed_nodes
+from graphembed.recipes.nodes import embed_nodes
 from graphembed.recipes.run import Run
 from walks.graph import Graph
 from walks.options import WalkOptions
@@ -35,8 +37,7 @@ from walks.support.threads import available_cores, thread_map
 FOLDS = 5
 MOST_CASES = 40_000  # that a setting is scored on
 FALSE_ALARMS = 0.05  # the chance, over the whole search, of calling noise a difference
-# Each pair helps to fit the others' scores, which can double the variance that DeLong's formula gives.
-CROSS_FITTED_VARIANCE = 2
+SHARED_EDGE_VARIANCE = 1.5  # at most, as half of the other ends are among the choosing nodes
 
 Values = float | Iterable[float] | None
 
@@ -66,51 +67,50 @@ class _Labels:
 
 
 class _Links:
-    """Half the hidden edges and non-edges choose the setting, and the other half report on it."""
+    """Half the nodes that lost an edge choose the setting, and the other half report on it."""
 
-    metric = "auc"
+    metric = "recall"
 
     def __init__(self, graph: Graph, seed: int) -> None:
         self.split = split_links(graph, seed=seed)
-        self.graph = self.split.train
-        self.choosing, self.reporting = links.halves(self.split.linked, seed)
+        self.graph, self.pairs = self.split.train, links.halves(self.split.linked, seed)
+        test = links.ranking_test(self.split, LinkScoring(seed=seed))
+        self.choosing, self.reporting = map(test.take, two_parts(len(test.askers), seed))
 
     def case_scores(self, model: Embedding) -> np.ndarray:
-        """One number for each pair, whose mean is the AUC and whose spread gives its error."""
-        cases = self.choosing[:MOST_CASES]
-        linked = self.split.linked[cases]
-        odds = _cross_fitted(links.pair_features(model, self.split.pairs[cases], common_scale(model.vectors)), linked)
-        ranks, terms = rankdata(odds), np.empty(len(cases))
-        for side, sign in ((linked, 1), (~linked, -1)):
-            placed = 0.5 + sign * ((ranks[side] - rankdata(odds[side])) / (~side).sum() - 0.5)
-            terms[side] = placed.mean() + (placed - placed.mean()) / side.mean() * np.sqrt(CROSS_FITTED_VARIANCE)
-        return terms
+        """Each node's recall. The two ends of an edge tend to find it together, so the spread is widened."""
+        offers, wanted = self.choosing.offers(model, np.arange(len(self.graph))), self.choosing.wanted
+        recalls = ((entries(wanted, offers) != 0) & (offers >= 0)).sum(axis=1) / np.diff(wanted.indptr)
+        return recalls.mean() + (recalls - recalls.mean()) * np.sqrt(SHARED_EDGE_VARIANCE)
 
     def report(self, model: Embedding) -> Scores:
-        return links.predict_links(model, self.split.pairs, self.split.linked, self.choosing, self.reporting)
+        ranking = self.reporting.metrics(self.reporting.offers(model, np.arange(len(self.graph))))
+        return ranking | links.predict_links(model, self.split.pairs, self.split.linked, *self.pairs)
 
     def baseline(self) -> Scores:
-        return {"name": "common neighbours", **links.guess_by_neighbours(self.split, self.reporting)}
+        return self.reporting.counting() | links.guess_by_neighbours(self.split, self.pairs[1])
 
 
 @takes(TuningOptions)
 def tune(edges: Any, options: TuningOptions) -> tuple[Embedding, Scores]:
-    """The best model for the labels, or for link prediction without them, and a report of the search.
+    """The best model for the labels, or without them for finding hidden links, and a report of the search.
 
     Every p is tried with every q at the first window, and then the other windows with the best pair. The search starts
     from the default values where they are listed.
     """
     ps, qs = _values("p", options.p, P_AND_Q, WalkOptions), _values("q", options.q, P_AND_Q, WalkOptions)
+    refuse_unused({"checkpoint": options.checkpoint}, "tuning, which trains many models")
     labels, seed = options.labels, options.seed
     fixed = options.keywords(NodeOptions) | dict.fromkeys(("p", "q", "window_size"))
     run = Run(NodeOptions.of(fixed), GraphReading, edges)
     run.protect([labels])
     console, training = run.console, run.options.keywords(NodeOptions, without=GraphReading)
-    training |= dict.fromkeys(("output", "verbose"))
+    training |= dict.fromkeys(("output", "verbose")) | {"encoding": options.encoding}
     graph = read_graph(edges, **run.reading)
+    run.reading = graph.decided | run.reading
     console.say(f"Read {graph.summary()}")
     run.check_keys(graph.keys)
-    windows = _values("window_size", options.window_size, (default_window(graph), *OTHER_WINDOWS), Settings)
+    windows = _values("window_size", options.window_size, (WINDOW, *OTHER_WINDOWS), Settings)
     task = _Links(graph, seed) if labels is None else _Labels(graph, labels, seed)
     total = len(ps) * len(qs) + len(windows) - 1
     trials: list[Scores] = []

@@ -31,8 +31,10 @@ class MappedTable(Deferred):
         unchecked: np.ndarray,
         guard: Callable[[], None],
         check_rows: Callable[[Any, np.ndarray], None] | None,
+        checksum: int,
     ) -> None:
         super().__init__(read)
+        self.checksum = checksum
         self.shape, self._unchecked, self._guard, self._check_rows = unchecked.shape, unchecked, guard, check_rows
 
     def get(self) -> np.ndarray:

@@ -108,7 +108,7 @@ def read_model(path: Source) -> Fields:
         for name in TABLES.keys() & names:
             check_rows = file.check_rows if name == "vector" and ROW_SUMS in names else None
             fields[TABLES[name]] = MappedTable(
-                partial(file.table, name), _matrix(file.batch[name]), file.guard, check_rows
+                partial(file.table, name), _matrix(file.batch[name]), file.guard, check_rows, names[name]
             )
     return fields
 

@@ -5,13 +5,15 @@ from typing import Any
 
 from graphembed.options.items import ItemOptions
 from graphembed.options.nodes import NodeOptions
-from graphembed.options.reading import GraphReading, InteractionReading, LabelReading
+from graphembed.options.reading import GraphReading, InteractionReading, LabelReading, TimeReading
 from graphembed.options.sessions import SessionOptions
 from graphembed.options.training import Seeded
 from walks.support.options import Options, option
 
 SEED = 0
-HELD_OUT = 0.2
+CUTOFF = 20
+HELD_OUT, HIDDEN_EDGES = 0.2, 0.5
+LINK_SPLITS = ("random", "time")
 LOG_SPLITS = ("random", "time", "last")
 VOCABULARY = 30_000
 P_AND_Q = (1.0, 0.25, 0.5, 2.0, 4.0)  # the search starts from the first
@@ -21,7 +23,7 @@ FOR_FILES_ONLY = ("output", "replace_spaces", "checkpoint", "checkpoint_interval
 Tried = float | Iterable[float] | None
 
 
-def held_out(what: str, default: float | None, shown: float | None = None) -> Any:
+def held_out(what: str, default: float | None, shown: Any = None) -> Any:
     return option(f"The share of {what} to test on.", default=default, shown=shown, within=(0.0001, 0.99))
 
 
@@ -40,17 +42,22 @@ class NodeEvaluation(LabelReading, Repeatable):
     kind: str | None = option("The kind of key that is labelled, such as item.")
 
 
-class LinkSplitting(GraphReading, Repeatable):
-    held_out: float = held_out("edges", 0.5)
-
-
-class LinkEvaluation(LinkSplitting, NodeOptions):
-    common = ("held_out", "directed", "seed")
-    hidden = FOR_FILES_ONLY
-
-
 class Cutoff(Options):
-    k: int = option("The length of each list that is scored.", default=20, within=(1, 1000), flags=("-k",))
+    k: int = option("The length of each list that is scored.", default=CUTOFF, within=(1, 1000), flags=("-k",))
+
+
+class LinkSplitting(TimeReading, GraphReading, Repeatable):
+    split: str = option("Which edges to hide: random, or time for the latest.", default=LINK_SPLITS[0], flags=())
+    held_out: float | None = held_out("edges", None, f"{HIDDEN_EDGES}, or {HELD_OUT} by time")
+
+
+class LinkScoring(Cutoff, Repeatable):
+    kind: str | None = option("Rank only the nodes of this kind.")
+
+
+class LinkEvaluation(LinkScoring, LinkSplitting, NodeOptions):
+    common = ("held_out", "k", "kind", "features", "directed", "seed")
+    hidden = FOR_FILES_ONLY
 
 
 class RecScoring(Cutoff, InteractionReading):

@@ -27,7 +27,7 @@ from walks.support.errors import InputError
 from walks.support.options import Options, takes
 
 # Giving one option of a group replaces all that the model remembers of that group.
-ALTERNATIVES = ({"weight", "weighted"}, {"session", "user"})
+ALTERNATIVES = ({"weight", "weighted", "distance"}, {"session", "user"})
 
 
 class Recipe(NamedTuple):
