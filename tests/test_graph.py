@@ -1,5 +1,6 @@
 """The Graph, and its conversion from other libraries' objects."""
 
+import uuid
 from collections import Counter
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ import pytest
 import scipy.sparse as sp
 
 from graphembed.readers.graphs import read_graph
+from graphembed.tables import frames
 from walks.graph import Graph
 from walks.support.errors import InputError
 from walks.support.keys import Keys
@@ -85,7 +87,7 @@ def test_networkx_weights_and_direction():
         read_graph(source, weight="miles")
 
 
-@pytest.mark.parametrize("kind", [sp.csr_array, sp.coo_matrix, sp.lil_array, np.array])
+@pytest.mark.parametrize("kind", [sp.csr_array, sp.coo_matrix, sp.lil_array, sp.dok_array, np.array])
 def test_a_matrix_is_directed_unless_symmetric(kind):
     matrix = np.array([[3, 2, 0, 0], [2, 0, 1, 0], [0, 1, 0, 0], [0, 0, 0, 0]])
     for source, directed in ((matrix, False), (np.triu(matrix), True), (matrix > 0, False)):
@@ -177,3 +179,54 @@ def test_a_tensor_of_two_rows_is_an_edge_index():
     import torch
 
     assert entries(read_graph(torch.tensor([[0, 1], [2, 2]]), directed=True)) == {(0, 2): 1, (1, 2): 1}
+
+
+def test_a_matrix_that_is_symmetric_but_for_rounding_or_a_duplicate_is_undirected():
+    assert not read_graph(sp.coo_array(([True] * 3, ([0, 0, 1], [1, 1, 0])), (2, 2))).directed
+    links = sp.csr_array(nx.to_scipy_sparse_array(nx.les_miserables_graph()), dtype=np.float32)
+    scale = sp.diags_array(links.sum(axis=1) ** -0.5)
+    scaled = scale @ links @ scale
+    assert (scaled != scaled.T).nnz
+    graph = read_graph(scaled)
+    assert not graph.directed and np.allclose(graph.to_scipy().toarray(), scaled.toarray())
+
+
+def test_the_summary_counts_nodes_without_edges():
+    source = nx.DiGraph([("a", "b")])
+    source.add_node("c")
+    assert "1 node has no edges" in read_graph(source).summary()
+
+
+def test_typed_columns():
+    ids = [uuid.UUID(int=number << 100) for number in (1, 2, 250)]
+    column = pa.array([each.bytes for each in ids], pa.binary(16)).cast(pa.uuid())
+    expected = {(str(ids[0]), str(ids[1])): 1, (str(ids[1]), str(ids[2])): 1}
+    assert entries(read_graph(pa.table({"source": column[:2], "target": column[1:]}), directed=True)) == expected
+    lists = pa.table({"source": [1, 2, 4], "target": [[2, 3], [3], []]})
+    assert (list(read_graph(lists).keys), read_graph(lists).edge_count) == ([1, 2, 3, 4], 3)
+    assert_reads_as_rows(pa.table(COLUMNS).to_reader())
+
+
+@pytest.mark.parametrize("kind", [pa.string_view(), pa.large_string(), pa.dictionary(pa.int8(), pa.string())])
+def test_more_text_than_an_array_holds_is_read_in_pieces(monkeypatch, kind):
+    monkeypatch.setattr(frames, "MOST_TEXT", 40)
+    cells = [f"key number {number}" for number in range(9)]
+    (column,), _ = frames.frame_columns({"key": pa.array(cells).cast(kind)})
+    assert column.to_pylist() == cells
+    assert max(chunk.nbytes for chunk in column.chunks) <= 40
+
+
+@pytest.mark.slow
+def test_real_geometric_objects():
+    import torch
+    from torch_geometric import datasets, transforms, utils
+
+    assert read_graph(datasets.KarateClub()).edge_count == 78
+    source = nx.les_miserables_graph()
+    data, expected = utils.from_networkx(source), read_graph(source).to_scipy().toarray()
+    sparse = transforms.ToSparseTensor("weight")(data.clone())
+    for each in (data, sparse, sparse.adj_t, torch.tensor(expected).to_sparse()):
+        graph = read_graph(each)
+        assert not graph.directed and (graph.to_scipy().toarray() == expected).all()
+    one_way = utils.from_networkx(nx.DiGraph([(0, 1)]))
+    assert entries(read_graph(transforms.ToSparseTensor()(one_way))) == {(0, 1): 1}

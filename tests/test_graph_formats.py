@@ -150,3 +150,84 @@ def test_the_sample_graph_and_its_labels_agree():
         group[graph.keys[int(a)]] == group[graph.keys[int(b)]] for a, b in zip(*graph.to_scipy().nonzero(), strict=True)
     ]
     assert np.mean(inside) > 0.9
+
+
+def named_edges(graph):
+    pairs = [(graph.keys[int(a)], graph.keys[int(b)]) for a, b in zip(*graph.to_scipy().nonzero(), strict=True)]
+    return {"".join(pair) for pair in pairs if graph.directed or pair[0] <= pair[1]}
+
+
+def test_gml_exponents_without_a_point(tmp_path):
+    text = 'graph [ node [ id 0 label "1e5" ] node [ id 1 label "b" ] edge [ source 0 target 1 weight 2e-05 ] ]'
+    graph = read_graph(written(tmp_path / "g.gml", text))
+    assert (list(graph.keys), graph.weights[0]) == (["1e5", "b"], np.float32(2e-5))
+
+
+GRAPHML = '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">{}</graphml>'
+GEXF = '<gexf xmlns="http://www.gexf.net/1.2draft" version="1.2"><graph defaultedgetype="undirected">{}</graph></gexf>'
+NODES = '<node id="a"/><node id="b"/><node id="c"/>'
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        (
+            "g.graphml",
+            GRAPHML.format(
+                '<graph edgedefault="undirected"><node id="a"><graph edgedefault="undirected"><node id="b"/>'
+                '<node id="c"/><edge source="b" target="c"/></graph></node><edge source="a" target="b"/></graph>'
+            ),
+            {"ab", "bc"},
+        ),
+        (
+            "g.graphml",
+            GRAPHML.format(
+                f'<graph edgedefault="undirected">{NODES}<edge source="a" target="b" directed="true"/>'
+                '<edge id="e" source="b" target="c"/></graph>'
+            ),
+            {"ab", "bc", "cb"},
+        ),
+        (
+            "g.gexf",
+            GEXF.format(
+                f'<nodes>{NODES}</nodes><edges><edge id="0" source="a" target="b" type="directed"/>'
+                '<edge id="1" source="b" target="c"/></edges>'
+            ),
+            {"ab", "bc", "cb"},
+        ),
+        ("g.net", '*Vertices 3\n1 "a" 0.1 0.2\n2 "b"\n3 c\n*Edges 2\n1 2 1.0\n2 3 2.0\n', {"ab", "bc"}),
+        ("g.net", "% note\n*Network n\n*Vertices 3\n*Arcs\n1 2\n*Edgeslist\n2 3\n", {"12", "23", "32"}),
+        ("g.net", "*Vertices 2\n*Matrix\n0 1\n0 0\n", {"12"}),
+        ("g.net", "a b\nb c\n", {"ab", "bc"}),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_nested_mixed_and_pajek_graphs(tmp_path, name, text, expected):
+    assert named_edges(read_graph(written(tmp_path / name, text))) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("g.graphml", GRAPHML.format(f"<graph>{NODES}</graph>" * 2), "holds 2 graphs"),
+        ("g.txt", "*Vertices 2\n*Edges 1\n1 2\n", r"Pajek file; give it the suffix \.net"),
+        ("g.net", "*Vertices 2\n*Edges\n1 3\n", "not from 1 to 2"),
+        ("g.net", "*Vertices 2\n*Edges\n1 x\n", "line 3"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_file_that_is_not_one_graph(tmp_path, name, text, message):
+    with pytest.raises(InputError, match=message):
+        read_graph(written(tmp_path / name, text))
+
+
+def test_a_folder_of_parquet_files_and_an_arrow_stream(tmp_path):
+    table = pa.table({"source": ["a", "b"], "target": ["b", "c"], "part": ["x", "z"]})
+    pq.write_to_dataset(table, tmp_path / "edges", partition_cols=["part"])
+    with pa.ipc.new_stream(tmp_path / "edges.arrow", table.schema) as stream:
+        stream.write(table)
+    for path in (tmp_path / "edges", tmp_path / "edges.arrow"):
+        assert named_edges(read_graph(path)) == {"ab", "bc"}
+    written(tmp_path / "edges" / "notes.csv", "a,b\n")
+    with pytest.raises(InputError, match="is a folder, and not one of whole Parquet files"):
+        read_graph(tmp_path / "edges")

@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 
-from graphembed.readers.attributes import read_attributes
-from graphembed.readers.interactions import interaction_graph, read_interactions
+from graphembed.readers.interaction_graph import interaction_graph
+from graphembed.readers.interactions import read_interactions
 from walks.support.errors import InputError
 
 TRIPLES = [(0, 0, 2.0), (0, 1, 5.0), (1, 1, 1.0)]
@@ -15,10 +15,6 @@ TRIPLES = [(0, 0, 2.0), (0, 1, 5.0), (1, 1, 1.0)]
 def events(log):
     strengths = [None] * len(log) if log.strengths is None else log.strengths.tolist()
     return [(log.users[u], log.items[i], s) for u, i, s in zip(log.user_rows, log.item_rows, strengths, strict=True)]
-
-
-def pairs(attributes):
-    return sorted(zip(*(column.to_pylist() for column in attributes), strict=True))
 
 
 @pytest.fixture
@@ -102,34 +98,6 @@ def test_doubtful_times_stop_only_those_who_ask_for_them(file):
         read_interactions(path, time="date")
 
 
-@pytest.mark.parametrize(
-    "lines",
-    [
-        ["Item,GENRE,Label", "a,jazz|soul,Verve", "b,jazz,"],
-        ["item,genre,label", 'a,"jazz, soul",Verve', "b,jazz,NA"],
-        ["label,genre,sku", "Verve,\"['jazz', 'soul']\",a", ",['jazz'],b"],
-        ["item,genre,label", "a,jazz,Verve", "a,soul,", "b,jazz,"],
-        ["item,attribute,value", "a,genre,jazz", "a,genre,soul", "a,label,Verve", "b,genre,jazz"],
-    ],
-)
-def test_attribute_tables_read_alike(file, lines):
-    expected = [("a", "genre=jazz"), ("a", "genre=soul"), ("a", "label=Verve"), ("b", "genre=jazz")]
-    assert pairs(read_attributes(file(*lines))) == expected
-
-
-def test_attributes_from_python():
-    expected = [(1, "genre=jazz"), (1, "genre=soul"), (2, "genre=jazz")]
-    assert pairs(read_attributes({1: {"genre": ["jazz", "soul"]}, 2: {"genre": "jazz", "year": None}})) == expected
-    assert pairs(read_attributes(pd.DataFrame({"item": [1, 2], "genre": [["jazz", "soul"], ["jazz"]]}))) == expected
-    assert pairs(read_attributes({"a": "jazz", "b": {"soul"}})) == [("a", "jazz"), ("b", "soul")]
-
-
-def test_titles_and_absent_traits_are_not_attributes(file):
-    rows = [f'{n},Title {n},"Davis, Miles",{n % 2}' for n in range(20)]
-    values = read_attributes(file("id,title,artist,live", *rows)).values.to_pylist()
-    assert sorted(values) == ["artist=Davis, Miles"] * 20 + ["live=yes"] * 10
-
-
 def test_users_items_and_attributes_join_in_one_graph(file):
     log = read_interactions([(1, 1, 2), (1, 1, 3), (2, 1, 1)])
     graph = interaction_graph(log, file("item,genre", "1,jazz", "1,jazz", "9,jazz"))
@@ -138,5 +106,5 @@ def test_users_items_and_attributes_join_in_one_graph(file):
     upper[[0, 1, 2, 3], [2, 2, 4, 4]] = 5, 1, 1, 1
     assert (graph.to_scipy().toarray() == upper + upper.T).all()
     assert interaction_graph(read_interactions([(1, 1)]), {1: "jazz"}).weights is None
-    with pytest.raises(InputError, match="no item of the attributes"):
+    with pytest.raises(InputError, match="no key of the features"):
         interaction_graph(log, {"other": "jazz"})

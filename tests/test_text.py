@@ -257,3 +257,11 @@ def test_says_one_line_and_only_when_asked(capsys):
     read(["a b a b", "a c"], min_count=2)
     read(["a b a b", "a c"], min_count=2, console=Console(verbose=True))
     assert capsys.readouterr() == ("", "2 sentences, 5 tokens, 2 words; dropped 16.7% of the text as too rare\n")
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16"])
+def test_text_in_a_named_encoding(tmp_path, encoding):
+    (path := tmp_path / "text.txt").write_text("un café\r\n", encoding)
+    with pytest.raises(InputError, match=r"line 1: not UTF-8 text.*encoding="):
+        read_text(path, min_count=1)
+    assert list(read_text(path, min_count=1, encoding=encoding)) == [["un", "café"]]

@@ -154,7 +154,7 @@ class Graph:
             else "no repeats",
             self.self_loops and counted(self.self_loops, "self-loop"),
             self.zeros and f"{self.zeros:,} of weight 0 left out",
-            self.negative is not None and f"{self.negative.edge_count:,} more are negative and never walked",
+            self.negative is not None and f"{counted(self.negative.edge_count, 'negative edge')} besides",
             (lone := int(self._lone().sum())) and f"{counted(lone, 'node')} {'has' if lone == 1 else 'have'} no edges",
         ]
         size = f"{counted(len(self), 'node')}{self._kind_counts()}, {counted(self.edge_count, 'edge')}"

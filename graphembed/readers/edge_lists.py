@@ -30,9 +30,9 @@ from graphembed.tables.vocabulary import (
     SOURCE,
     TARGET,
     TIME,
-    TWINS,
     VERDICT_NAMES,
     WEIGHT,
+    are_twins,
 )
 from walks.graph import WEIGHT_HINT, check_weights
 from walks.support.buffers import as_arrow, codes_of
@@ -98,16 +98,11 @@ def _end_roles(table: Table, roles: PairRoles) -> tuple[Role, Role]:
     names, pairs = {plain(name) for name in header}, list(END_NAMES)
     if len(table.unused) > 3 and not any(re.match(r"[:_]start|start_id", name.lower()) for name in header):
         pairs.pop()  # `start` and `end` are then times, unless spelled as Neo4j does
-    twins = [(one, other) for one, other in combinations(header[:100], 2) if _are_twins(one, other)]
+    twins = [(one, other) for one, other in combinations(header[:100], 2) if are_twins(one, other)]
     if len(twins) == 1 and twins[0][0] in header[:2] and twins[0][1] in header[:3]:
         pairs.append((plain(twins[0][0]), plain(twins[0][1])))
     best = max(pairs, key=lambda pair: sum(not names.isdisjoint(Role("", usual).names) for usual in pair))
     return replace(roles.first, usual=best[0]), replace(roles.second, usual=best[1])
-
-
-def _are_twins(one: str, other: str) -> bool:
-    words = name_words(one)
-    return {*words} ^ {*name_words(other)} in TWINS and len(words) > 1 and words[-1] not in (*KIND_WORDS, *TIME.names)
 
 
 def _directions(table: Table) -> np.ndarray | bool | None:

@@ -10,7 +10,6 @@ import scipy.sparse as sp
 
 from graphembed.options.reading import InteractionInput, PairReading
 from graphembed.readers.feedback import with_feedback
-from graphembed.readers.interaction_graph import interaction_graph as interaction_graph
 from graphembed.readers.interaction_log import Interactions
 from graphembed.readers.log_columns import read_times
 from graphembed.tables.amounts import drop_incomplete_pairs

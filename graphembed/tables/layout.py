@@ -9,6 +9,7 @@ from itertools import islice, zip_longest
 
 from graphembed.options.reading import Remembered
 from graphembed.tables.columns import plain
+from graphembed.tables.vocabulary import are_twins
 from walks.support.errors import InputError
 
 SAMPLE_ROWS = 200
@@ -123,7 +124,7 @@ def _header_evidence(row: list[str], below: list[list[str]], known: set[str]) ->
         return 2
     if recurring or has_numbers or any(cell.startswith(MARKERS) for cell in row[1:]):
         return 0
-    paired = len(row) > 1 and re.fullmatch(r"(\w{3,})[1a] \1[2b]", " ".join(map(plain, row[:2]))) is not None
+    paired = len(row) > 1 and len(row[0]) > 3 and are_twins(*row[:2])
     # As `Kunde` stands above K17 and K204.
     coded = [all(re.search(r"\d", cell) for cell in column) for column in zip_longest(*below, fillvalue="0")]
     coded_enough = any(coded[: len(row)]) if len(below) >= TELLING_ROWS else len(below) > 1 and all(coded)

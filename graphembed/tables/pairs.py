@@ -5,6 +5,7 @@ that a model first learnt from, then names, then values. A column that may chang
 user is asked about it.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -91,9 +92,12 @@ def _by_name(table: Table, roles: PairRoles) -> None:
             del table.roles[at]
 
 
+def _is_id(name: str) -> bool:
+    return re.search(r"(\b|_)id$|I[dD]$", name) is not None
+
+
 def _holds_ids(table: Table, at: int) -> bool:
-    named_so = table.names is not None and table.names[at].casefold().endswith("id")
-    return named_so or not clues.holds_few_values(table, at)
+    return (table.names is not None and _is_id(table.names[at])) or not clues.holds_few_values(table, at)
 
 
 def _word_between_the_ends(table: Table, roles: PairRoles) -> None:
@@ -101,11 +105,12 @@ def _word_between_the_ends(table: Table, roles: PairRoles) -> None:
     first, middle, last = table.unused[:3]
     if roles.word.name in table.places or clues.holds_times(table, last) or clues.holds_events(table, last):
         return
-    found: bool | None = clues.holds_events(table, middle)
-    if not found and not clues.holds_verdicts(table, last):
-        found = clues.holds_relations(table, first, middle, last)
-        if not roles.one_set and found is not False:  # users and items have no ids in common but by chance
-            found = None if not table.is_numeric(last) and clues.holds_few_values(table, middle) else False
+    found = False if clues.holds_verdicts(table, last) else clues.holds_relations(table, first, middle, last)
+    if not roles.one_set and found is not False:  # users and items have no ids in common but by chance
+        found = None if not table.is_numeric(last) and clues.holds_few_values(table, middle) else False
+    if clues.holds_events(table, middle):
+        more_items = len(clues.filled_values(table, last)) > len(clues.filled_values(table, middle))
+        found = found is not False or (more_items and not roles.one_set)
     if found:
         table.take(roles.word, middle)
     elif found is None:
@@ -142,7 +147,7 @@ def _named_leftovers(table: Table, roles: PairRoles, weighted: bool | None) -> N
             continue
         elif table.is_numeric(at) and ({*name_words(name)} & {*AMOUNT_WORDS} or plain(name) == "value"):
             amounts += [at] * (not clues.describes(table, at, ends))
-        elif clues.holds_opinions(table, at) and not clues.describes(table, at, ends):
+        elif clues.holds_opinions(table, at) and not (_is_id(name) or clues.describes(table, at, ends)):
             doubtful.append(at)
     if _has_amount(table, roles):
         return

@@ -1,6 +1,6 @@
 """What people call their columns, and the words with which they say yes and no."""
 
-from graphembed.tables.columns import Role
+from graphembed.tables.columns import Role, name_words
 
 
 def _names(text: str) -> list[str]:
@@ -74,8 +74,7 @@ KIND_WORDS = ("type", "kind")  # as in `source_type`
 
 ITEM_TRAIT_NAMES = _names("category genre class group")  # `book` and `watch` are no events there
 FILLER_WORDS = _names("name no nr number code key index idx")  # as in `vendor_no`
-# The only difference between two names such as `gene_a` and `gene_b`.
-TWINS = [{*pair.split("/")} for pair in ["1/2", "a/b", "x/y", "source/target", "from/to", "src/dst", "origin/destination"]]
+TWINS = [{*pair} for pair in ("12", "ab", "xy", ("source", "target"), ("from", "to"), ("src", "dst"), ("origin", "destination"))]
 
 # Two ends with such a word in their names play two parts, and are not two kinds of thing.
 PART_WORDS = {
@@ -111,3 +110,9 @@ EVENT_WEIGHTS = {
     }.items()
     for name in names
 }
+
+
+def are_twins(one: str, other: str) -> bool:
+    """Whether two names differ as those of an edge's ends do: `gene_a` and `gene_b`, or `from_city` and `to_city`."""
+    words = name_words(one)
+    return {*words} ^ {*name_words(other)} in TWINS and len(words) > 1 and words[-1] not in (*KIND_WORDS, *TIME.names)
