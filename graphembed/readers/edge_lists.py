@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 from graphembed.options.reading import GraphInput, PairReading, Remembered
 from graphembed.readers.edges import Edges, check_signs
 from graphembed.readers.kinds import grouped, kind_names, with_sides
-from graphembed.readers.log_columns import read_times
 from graphembed.tables import clues
 from graphembed.tables.amounts import coded, drop_incomplete_pairs, read_amounts
 from graphembed.tables.cells import flat
 from graphembed.tables.columns import Role, name_words, plain
 from graphembed.tables.pairs import PairRoles, assign_pairs, check_first_row
 from graphembed.tables.table import Table, read_table
+from graphembed.tables.times import read_times
 from graphembed.tables.vocabulary import (
     DIRECTION,
     DISTANCE,

@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 from graphembed.options.reading import GAP, Remembered, SessionReading, TableReading
 from graphembed.options.sessions import SessionInput
 from graphembed.readers.event_kinds import OPTIONS, find_events, read_kinds
-from graphembed.readers.log_columns import read_times
 from graphembed.readers.sessions import Event, Events, Sessions, cut_sessions
 from graphembed.tables.clues import EARLIEST_EPOCH
 from graphembed.tables.table import Table, read_table
-from graphembed.tables.times import UNITS
+from graphembed.tables.times import UNITS, read_times
 from graphembed.tables.vocabulary import DAY, EVENT, ITEM, SESSION, TIME, USER
 from walks.graph import counted
 from walks.support.buffers import as_numpy, codes_of

@@ -9,10 +9,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphembed.tables.table import Table
+from graphembed.tables.vocabulary import DAY
 from walks.support.buffers import as_numpy
 from walks.support.errors import InputError
 
 UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": 86_400.0}
+UNIT_NAMES = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds", "days": "days"}
 DATE_ORDERS = {
     "day-first": ("%d %m %Y", "%d %m %y", "%d %b %y"),
     "month-first": ("%m %d %Y", "%m %d %y", "%d %b %y"),
@@ -31,6 +34,19 @@ LATEST_EPOCH = 1e11  # seconds: beyond the year 5000, a number must be in a fine
 SPREADSHEET_DAYS = (40_000, 50_000)  # 2009 to 2036
 
 Blame = Callable[[int, str], InputError]
+
+
+def read_times(table: Table, at: int, time_format: str | None) -> np.ndarray:
+    """A column as seconds. Clock times are joined to the column of dates beside them, and a number's unit is noted."""
+    column = table.columns[at]
+    if re.match(r"\d\d?:\d\d", str(column[0])) and (day_at := table.find(DAY)) is not None:
+        column = pc.binary_join_element_wise(table.text(day_at), table.text(at), " ")
+    times = parse_times(column.combine_chunks(), table.error, time_format)
+    latest = int(np.abs(times).argmax())
+    if re.fullmatch(r"-?\d+(\.\d+)?", number := str(column[latest]).replace(",", ".")):
+        units = [unit for unit, seconds in UNITS.items() if np.isclose(float(number) * seconds, times[latest])]
+        table.notes += [f"times in {UNIT_NAMES[unit]}" for unit in units[:1]]
+    return times
 
 
 def parse_times(values: pa.Array, blame: Blame, time_format: str | None = None) -> np.ndarray:

@@ -74,7 +74,10 @@ KIND_WORDS = ("type", "kind")  # as in `source_type`
 
 ITEM_TRAIT_NAMES = _names("category genre class group")  # `book` and `watch` are no events there
 FILLER_WORDS = _names("name no nr number code key index idx")  # as in `vendor_no`
-TWINS = [{*pair} for pair in ("12", "ab", "xy", ("source", "target"), ("from", "to"), ("src", "dst"), ("origin", "destination"))]
+TWINS = [
+    {*pair}
+    for pair in ("12", "ab", "xy", ("source", "target"), ("from", "to"), ("src", "dst"), ("origin", "destination"))
+]
 
 # Two ends with such a word in their names play two parts, and are not two kinds of thing.
 PART_WORDS = {
