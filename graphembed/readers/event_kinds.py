@@ -8,7 +8,7 @@ import numpy as np
 from graphembed.options.reading import Remembered, SessionReading, Values
 from graphembed.readers.sessions import Event
 from graphembed.tables.amounts import coded
-from graphembed.tables.clues import filled_values, holds_dislikes, holds_opinions, holds_verdicts, verdict
+from graphembed.tables.clues import filled_values, holds_any, holds_opinions, holds_verdicts, verdict
 from graphembed.tables.columns import Role, name_words, plain
 from graphembed.tables.table import Table
 from graphembed.tables.vocabulary import DISLIKES, EVENT, RATING_NAMES, VERDICT_NAMES
@@ -32,7 +32,9 @@ def find_events(table: Table) -> None:
     usual = {name for names in USUAL_NAMES.values() for name in names}
     for at in table.unused:
         values = filled_values(table, at)
-        if values and (2 * sum(plain(value) in usual for value in values) >= len(values) or holds_dislikes(table, at)):
+        if values and (
+            2 * sum(plain(value) in usual for value in values) >= len(values) or holds_any(table, at, DISLIKES)
+        ):
             table.take(EVENT, at)
             return
     for at in table.unused:
