@@ -27,10 +27,10 @@ class Network(RankingModel):
     """
 
     WEIGHTS = {  # noqa: RUF012
-        "cosine": 4.0,
-        "popularity": 0.5,
-        "shared": [[0.8, 0.05]],
-        "paths": [[0.4, 0.005]],
+        "cosine": 5.0,
+        "popularity": 0.9,
+        "shared": [[0.4, 0.04]],
+        "paths": [[0.7, 0.002]],
         "onward": [[0.2, 0.05]],
         "returned": 2.0,
         "distrusted": -0.3,
@@ -61,7 +61,7 @@ class Network(RankingModel):
         own = self.vectors[queries.rows]
         if len(baskets := np.flatnonzero(queries.rows < 0)):
             own[baskets] = queries.take(baskets).matrix() @ self.vectors
-        return {"cosine": Product(units(own), self.vectors, self._inverse_norms)}
+        return {"cosine": Product(units(own), self.vectors, self.inverse_norms)}
 
     @cached_property
     def biases(self) -> dict[str, np.ndarray]:
