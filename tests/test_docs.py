@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,9 +11,10 @@ from pathlib import Path
 import pytest
 
 import graphembed
+from graphembed.cli import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("**/*.md"))]
 NEED_EXTRAS = {"models", "evaluation", "approximate_index", "torch_finetune"}
 
 
@@ -36,12 +38,33 @@ def test_python_blocks_run(page):
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
 
 
+def script_of(page):
+    """A guide is run whole. Elsewhere, a block that names none of the samples only shows a command's form."""
+    whole = page.parent.name == "guides"
+    return "".join(block for block in blocks(page, "sh") if (whole or "datasets/" in block) and "pip " not in block)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if script_of(page)], ids=lambda page: f"{page.parent.name}-{page.stem}"
+)
 def test_commands_on_the_samples_run(page):
-    script = "\n".join(block for block in blocks(page, "sh") if "datasets/" in block and "pip " not in block)
-    done = subprocess.run(["bash", "-ec", script], capture_output=True, text=True)
+    done = subprocess.run(["bash", "-eo", "pipefail", "-c", script_of(page)], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def flags_of(command):
+    own = {flag for option in command.params for flag in option.opts + option.secondary_opts}
+    return own.union(*map(flags_of, getattr(command, "commands", {}).values()))
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.stem)
+def test_every_command_shown_has_the_flags_shown(page):
+    for line in re.findall(r"^graphembed ([^#|>\n]*)", "".join(blocks(page, "sh")), re.M):
+        command, words = main, shlex.split(line.rstrip("\\"))
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert {word for word in words if re.fullmatch(r"--?[a-z][\w-]*", word)} <= flags_of(command), line
 
 
 @pytest.mark.parametrize(
@@ -82,6 +105,7 @@ def test_links_lead_to_files_and_headings():
                 )
 
 
-def test_every_public_name_loads_and_is_in_the_api_page():
-    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    assert [name for name in graphembed.__all__ if not getattr(graphembed, name) or name not in page] == []
+def test_the_api_page_lists_exactly_the_public_names():
+    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "api.md").read_text(encoding="utf-8"), re.M)
+    assert sorted(re.findall(r"`(\w+)[^`]*`", " ".join(rows))) == sorted(graphembed.__all__)
+    assert all(callable(getattr(graphembed, name)) for name in graphembed.__all__)

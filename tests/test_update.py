@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import graphembed as ge
-from graphembed.engine.training import fit
+from graphembed.engine.training import fit_tables
 from graphembed.recipes import words
 
 DATA, FIXTURES = Path(__file__).parents[1] / "datasets", Path(__file__).parent / "fixtures"
@@ -84,7 +84,7 @@ def test_new_edges_move_the_old_nodes_they_join():
 
 def test_new_text_stays_on_disk_and_is_counted_once(monkeypatch):
     old, corpora = ge.embed_words(["a b b c c c"], min_count=1), []
-    monkeypatch.setattr(words, "fit", lambda corpus, *rest: corpora.append(corpus) or fit(corpus, *rest))
+    monkeypatch.setattr(words, "fit_tables", lambda text, *rest: corpora.append(text) or fit_tables(text, *rest))
     new = old.update(["a d a", "b a"])
     assert list(corpora[0]) == [["a", "d", "a"], ["b", "a"]] and not corpora[0].rows.flags.owndata
     assert dict(zip(new.keys, new.counts, strict=True)) == {"a": 4, "b": 3, "c": 3, "d": 1}

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from graphembed.cli.wording import with_flags
+from walks.support.console import WORDING
 from walks.support.errors import InputError, UnknownKeyError
 
 COMMON = "Options"
@@ -42,6 +43,7 @@ class Command(click.Command):
 
     def invoke(self, context: click.Context) -> Any:
         """Ends with one line on any failure that a user can cause."""
+        wording = WORDING.set(partial(with_flags, command=self))
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
@@ -58,6 +60,8 @@ class Command(click.Command):
         except KeyboardInterrupt as stop:
             click.echo(f"Stopped{f': {stop}' if str(stop) else '.'}", err=True)
             context.exit(130)
+        finally:
+            WORDING.reset(wording)
 
 
 class Group(click.Group):

@@ -1,8 +1,13 @@
 """Notes and progress bars on standard error, for callers who ask for them."""
 
 import sys
+from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
+
+# Notes name Python's keywords. The command line rewrites them as its flags.
+WORDING: ContextVar[Callable[[str], str]] = ContextVar("wording", default=str)
 
 
 @dataclass(frozen=True)
@@ -11,7 +16,7 @@ class Console:
 
     def say(self, message: str) -> None:
         if self.verbose:
-            print(message, file=sys.stderr, flush=True)
+            print(WORDING.get()(message), file=sys.stderr, flush=True)
 
     def bar(self, label: str, total: float | None, unit: str) -> Any:
         """A tqdm bar that shows only on a terminal, and only once the work has lasted half a second."""
