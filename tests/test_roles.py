@@ -187,6 +187,21 @@ def test_several_labels_on_a_line(file, text):
     assert (keys.to_pylist(), labels.to_pylist(), options) == (list("11233"), list("78897"), ["lists"])
 
 
+@pytest.mark.parametrize(
+    ("read", "name", "values"),
+    [(read_graph, "weight", "-3 -2 x"), (read_interactions, "rating", "1 2 x"), (read_interactions, "weight", "1 0 x")],
+)
+def test_no_advice_turns_a_no_into_a_yes(file, read, name, values):
+    rows = "".join(f"a{row},b{row},{value}\n" for row, value in enumerate(values.split()))
+    with pytest.raises(InputError, match="line 4") as caught:
+        read(file(f"from,to,{name}\n{rows}"))
+    assert "weighted=False" not in str(caught.value)
+
+
+def test_keys_that_only_look_alike_are_pointed_out(file):
+    assert "store their accents differently" in read_graph(file("Zo\u00eb a\nZoe\u0308 a\n")).summary()
+
+
 def test_a_size_line_shows_a_file_that_was_cut_off(file):
     with pytest.raises(InputError, match="line 1: it promises 5 rows, and 2 follow"):
         read_graph(file("5\n1 2 1\n2 3 1\n"))

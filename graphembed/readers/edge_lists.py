@@ -120,7 +120,7 @@ def _weights(table: Table, options: GraphInput, konect: re.Match[str] | None) ->
     elif "distance" in at:
         weights = _closeness(table, at["distance"])
     elif "weight" in at:
-        weights = read_amounts(table, at["weight"], WEIGHT_HINT + _relation_hint(table))
+        weights = read_amounts(table, at["weight"])
         name = table.names[at["weight"]] if table.names else konect[2].removeprefix("multi") if konect else ""
         signed = options.signed
         if signed is None and {*name_words(name), plain(name)} & {*SIGN_WORDS, *VERDICT_NAMES, "signed"}:
@@ -130,24 +130,23 @@ def _weights(table: Table, options: GraphInput, konect: re.Match[str] | None) ->
     else:
         weights = None
     if "verdict" in at:
-        weights = read_amounts(table, at["verdict"], "correct it") * (1 if weights is None else np.abs(weights))
+        weights = read_amounts(table, at["verdict"]) * (1 if weights is None else np.abs(weights))
     return weights
 
 
-def _relation_hint(table: Table) -> str:
-    words = not table.names and not table.is_numeric(table.places["weight"])
-    return "; if a column holds relations, name it with relation=" * words
-
-
 def _signs(table: Table) -> np.ndarray | None:
-    """Weights that are ignored still tell trust from distrust, if they can be read."""
+    """Weights that are ignored still tell trust from distrust."""
     at = table.places.get("weight")
     table.roles = {place: role for place, role in table.roles.items() if role not in ("weight", "distance")}
-    try:
-        weights = None if at is None else read_amounts(table, at, "", missing=1)
-    except InputError:
+    if at is None:
         return None
-    if at is None or weights is None or not weights.min() < 0:
+    try:
+        weights = read_amounts(table, at, missing=1)
+    except InputError:
+        if any(re.match(r"-\d", cell) for cell in table.sample(at)) and table.is_numeric(at):
+            raise
+        return None
+    if weights.min() >= 0:
         return None
     table.roles[at] = "sign"
     return weights

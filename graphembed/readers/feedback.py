@@ -10,11 +10,11 @@ import numpy as np
 
 from graphembed.options.reading import MAX_STRENGTH, InteractionInput
 from graphembed.readers.interaction_log import Interactions
-from graphembed.tables.amounts import coded, read_amounts
-from graphembed.tables.clues import looks_like_ratings, usual_weight
+from graphembed.tables.amounts import coded, read_amounts, way_out
+from graphembed.tables.clues import is_named_rating, looks_like_ratings, usual_weight
 from graphembed.tables.columns import name_words, plain
 from graphembed.tables.table import Table
-from graphembed.tables.vocabulary import AMOUNT_NAMES, COUNT_NAMES, RATING_NAMES
+from graphembed.tables.vocabulary import AMOUNT_NAMES, COUNT_NAMES
 from walks.support.errors import InputError
 
 LIKED_FROM = 0.75  # of the top of a scale, rounded up to half a star
@@ -42,7 +42,7 @@ def with_feedback(log: Interactions, table: Table, options: InteractionInput) ->
         feedback, line = _from_amounts(table, at["weight"], options.min_rating)
         log, parts = replace(log, decided={"min_rating": line}), [feedback]
     if "verdict" in at:
-        parts.append(_from_signs(np.where(read_amounts(table, at["verdict"], "correct it", 1) > 0, 1.0, -1.0)))
+        parts.append(_from_signs(np.where(read_amounts(table, at["verdict"], missing=1) > 0, 1.0, -1.0)))
     if "event" in at:
         parts.append(_from_events(table, at["event"], options))
     if not parts:
@@ -57,12 +57,9 @@ def with_feedback(log: Interactions, table: Table, options: InteractionInput) ->
 def _from_amounts(table: Table, at: int, line: float | None) -> tuple[Feedback, float]:
     """And the lowest rating that is a like, which is 0 if the numbers are no ratings."""
     name = table.names[at] if table.names else ""
-    hint = "correct it, or choose another column with weight="
-    if not (_is_named_rating(name) and table.is_numeric(at)):  # or low ratings would become likes
-        hint += ", or pass weighted=False"
-    values = read_amounts(table, at, hint, missing=np.nan if "event" in table.places else None)
+    values = read_amounts(table, at, missing=np.nan if "event" in table.places else None)
     if (huge := np.abs(values) > MAX_STRENGTH).any():
-        raise table.bad_cell(int(huge.argmax()), at, f"is beyond {MAX_STRENGTH:g}; {hint}")
+        raise table.bad_cell(int(huge.argmax()), at, f"is beyond {MAX_STRENGTH:g}; {way_out(table, at)}")
     given = values[~np.isnan(values)]
     if line is None:
         line = _usual_line(name, given)
@@ -78,11 +75,7 @@ def _from_amounts(table: Table, at: int, line: float | None) -> tuple[Feedback, 
     if against.any():
         table.notes.append(f"{'values below 0' if counts else 'no, 0 and less'} are dislikes")
     dislike = np.where(against, (values / lowest).clip(FAINTEST_DISLIKE, 1) if lowest else 1, 0)
-    return Feedback(values, dislike, _is_named_rating(name) and lowest < 0), 0.0
-
-
-def _is_named_rating(name: str) -> bool:
-    return not {*name_words(name)}.isdisjoint(RATING_NAMES.split())
+    return Feedback(values, dislike, is_named_rating(name) and lowest < 0), 0.0
 
 
 def _usual_line(name: str, values: np.ndarray) -> float:
@@ -90,7 +83,7 @@ def _usual_line(name: str, values: np.ndarray) -> float:
     top = float(values.max(initial=0))
     if values.min(initial=0) <= -top / 2 or plain(name) in AMOUNT_NAMES.split() or np.isin(values, (0, 1)).all():
         return 0
-    if not _is_named_rating(name):
+    if not is_named_rating(name):
         if not looks_like_ratings(values, (5, 10, 100) if "score" in name_words(name) else (5, 10)):
             return 0
     elif top > HIGHEST_RATING or (top > 10 and np.median(values) < top / 4):

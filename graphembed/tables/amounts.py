@@ -1,9 +1,11 @@
 """What a row of pairs counts for: a number, a yes or a no."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
-from graphembed.tables.clues import filled_values, verdict
+from graphembed.tables.clues import filled_values, is_named_rating, looks_like_ratings, verdict
 from graphembed.tables.contents import SKIP_HINT
 from graphembed.tables.table import Table
 from walks.support.buffers import as_numpy
@@ -22,8 +24,24 @@ def drop_incomplete_pairs(table: Table, *roles: str) -> None:
         table.drop_incomplete(*(at for at in places if filled_values(table, at) != {"+"}))
 
 
-def read_amounts(table: Table, at: int, hint: str, missing: float | None = None) -> np.ndarray:
+def holds_a_no(table: Table, at: int) -> bool:
+    """Whether to ignore a column would turn some dislikes into likes, as far as its readable cells show."""
+    cells = filled_values(table, at)
+    numbers = np.array([float(cell) for cell in table.sample(at) if re.fullmatch(r"[-+]?\d+(\.\d+)?", cell)])
+    rated = (table.names is not None and is_named_rating(table.names[at])) or looks_like_ratings(numbers)
+    against = any(verdict(cell) in (0, -1) for cell in cells) or cells == {"+"} or {*numbers} == {0, 1}
+    return against or (len(numbers) > 0 and (rated or numbers.min() < 0))
+
+
+def way_out(table: Table, at: int) -> str:
+    """What to do about a cell that is no amount."""
+    hint = "correct it, or choose another column with weight="
+    return hint if holds_a_no(table, at) else f"{hint}, or pass weighted=False to ignore weights"
+
+
+def read_amounts(table: Table, at: int, missing: float | None = None) -> np.ndarray:
     """Numbers as they stand. In a column of such words a yes is 1, a no 0 and a dislike -1."""
+    hint = way_out(table, at)
     if table.is_numeric(at) or all(verdict(word) is None for word in filled_values(table, at)):
         return table.numbers(at, hint=hint, missing=missing)
     words, codes = coded(table, at)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from graphembed.tables.columns import name_words, plain
 from graphembed.tables.contents import Contents
 from graphembed.tables.layout import TELLING_ROWS
-from graphembed.tables.vocabulary import DISLIKES, EVENT_WEIGHTS, NO, YES
+from graphembed.tables.vocabulary import DISLIKES, EVENT_WEIGHTS, NO, RATING_NAMES, YES
 
 DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|\d:\d\d|\d,? [A-Z][a-z]{2,8},? \d{4}|[a-z] \d\d?, \d{4}")
 EARLIEST_EPOCH = 1e8  # 1973
@@ -85,6 +85,10 @@ def holds_times(table: Contents, at: int) -> bool:
         return looks_like_times(values) and values.min() > 2100  # a year may be a count
     cells = list(filled_values(table, at))[:100]
     return 2 * sum(DATE.search(cell) is not None for cell in cells) > len(cells)
+
+
+def is_named_rating(name: str) -> bool:
+    return not {*name_words(name)}.isdisjoint(RATING_NAMES.split())
 
 
 def looks_like_ratings(values: np.ndarray, scales: tuple[int, ...] = (5, 10)) -> bool:

@@ -111,9 +111,8 @@ class Contents:
             bad &= flat(column.is_valid())
         if bad.any():
             row = int(bad.argmax())
-            raise self.bad_cell(
-                row, at, f"is not a finite number{hint}" + f"; {SKIP_HINT}" * bool(np.isnan(values[row]))
-            )
+            gap = f"; {SKIP_HINT}, or else" if np.isnan(values[row]) and hint else ";"
+            raise self.bad_cell(row, at, f"is not a finite number{hint.replace(';', gap, 1)}")
         return values
 
     def keys(self, *places: int, last_use: bool = False) -> tuple[Keys, list[np.ndarray]]:
@@ -131,6 +130,8 @@ class Contents:
         if keys.is_text and self.skip_incomplete is None:
             for at, column in zip(places, rows, strict=True):
                 self._refuse_placeholders(at, keys, column)
+        if keys.is_text and (twins := _differing_in_accents(keys.values)):
+            self.notes.append(f"{twins:,} keys look like others, but store their accents differently")
         return keys, rows
 
     def _refuse_placeholders(self, at: int, keys: Keys, rows: np.ndarray) -> None:
@@ -164,6 +165,11 @@ class Contents:
             complaint = "a key runs over several lines; close its quote, or double it inside quotes"
             raise self.error(int(broken.argmax()), complaint)
         return column
+
+
+def _differing_in_accents(texts: pa.Array) -> int:
+    accented = texts.filter(pc.invert(pc.string_is_ascii(texts)))
+    return len(accented) - int(pc.count_distinct(pc.utf8_normalize(accented, "NFD")).as_py())
 
 
 def _rows_of(column: pa.ChunkedArray, rows: np.ndarray) -> pa.ChunkedArray:

@@ -32,7 +32,7 @@ USER = Role("user", "user uid customer visitor guest member client account shopp
 ITEM = Role(
     "item",
     "item iid listing product sku asin stockcode isbn movie film track song artist article video hotel property "
-    "venue business game reference productname itemname",
+    "venue business game reference productname itemname items",
 )
 RATING_NAMES = "rating ratings stars star overall"
 COUNT_NAMES = "count plays playcount quantity qty clicks views"  # where 0 says that nothing happened
@@ -74,10 +74,8 @@ KIND_WORDS = ("type", "kind")  # as in `source_type`
 
 ITEM_TRAIT_NAMES = _names("category genre class group")  # `book` and `watch` are no events there
 FILLER_WORDS = _names("name no nr number code key index idx")  # as in `vendor_no`
-TWINS = [
-    {*pair}
-    for pair in ("12", "ab", "xy", ("source", "target"), ("from", "to"), ("src", "dst"), ("origin", "destination"))
-]
+TWINS = [{*pair} for pair in ("12", "ab", "xy")]
+TWINS += [{"source", "target"}, {"from", "to"}, {"src", "dst"}, {"origin", "destination"}]
 
 # Two ends with such a word in their names play two parts, and are not two kinds of thing.
 PART_WORDS = {
