@@ -21,6 +21,7 @@ from graphembed.evaluation.link_split import split_links as split_links
 from graphembed.evaluation.links import evaluate_links as evaluate_links, score_links as score_links
 from graphembed.evaluation.nodes import evaluate_nodes as evaluate_nodes
 from graphembed.evaluation.recs import evaluate_recs as evaluate_recs, score_recs as score_recs
+from graphembed.evaluation.sessions import evaluate_sessions as evaluate_sessions
 from graphembed.evaluation.tuning import tune as tune
 from graphembed.evaluation.words import evaluate_words as evaluate_words
 from graphembed.readers.events import read_sessions as read_sessions

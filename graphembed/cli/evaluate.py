@@ -25,6 +25,7 @@ from graphembed.options.evaluation import (
     RecScoring,
     TuningOptions,
 )
+from graphembed.options.session_evaluation import SessionEvaluation
 from walks.support.errors import InputError
 
 
@@ -115,6 +116,16 @@ def recs(path: str, train: str | None, as_json: bool, **options: Any) -> None:
         return show(scores, scorecards.recs, as_json)
     refuse_model(path, "give the log instead, or pass --train and --test")
     show(call(graphembed.evaluate_recs, path, **options), scorecards.recs, as_json)
+
+
+@evaluate.command(example="evaluate sessions datasets/clicks.csv -k 5")
+@click.argument("log")
+@flags_of(SessionEvaluation)
+@json_option
+def sessions(log: str, as_json: bool, **options: Any) -> None:
+    """Hold out the latest sessions of a LOG, train on the rest, and foretell each next click."""
+    refuse_model(log, "give the log instead")
+    show(call(graphembed.evaluate_sessions, log, **options), scorecards.sessions, as_json)
 
 
 @evaluate.command(example="evaluate bookings datasets/clicks.csv --regions datasets/listings.csv")

@@ -42,6 +42,15 @@ def recs(scores: Scores) -> str:
     )
 
 
+def sessions(scores: Scores) -> str:
+    return _ranking(scores, "", "baseline", hit_rate="hit rate", mrr="MRR") + _note(
+        scores,
+        "{sessions:,} sessions, {test_clicks:,} next clicks, {scored:,} scored",
+        unscored="{unscored:,} ({unscored_share:.0%}) cannot be, as their item or all before it are new",
+        repeats_left_out="{repeats_left_out:,} more repeat an earlier click, and count only with --repeats",
+    )
+
+
 def bookings(scores: Scores) -> str:
     rows = dict(_beside_baseline(scores, ["mean_rank"])) | {"random order": scores["random_rank"]}
     return _table(["", "mean rank"], *([name, f"{rank:.2f}"] for name, rank in rows.items())) + _note(
@@ -87,13 +96,14 @@ def tuning(report: Scores) -> str:
     return f"{_table(header, *search)}\n\n{_table(['on data the search did not see', *metrics], *finals)}\n\n{verdict}"
 
 
-def _ranking(scores: Scores, title: str, popular: str) -> str:
-    metrics = ("recall", "ndcg")
+def _ranking(scores: Scores, title: str, popular: str, **headings: str) -> str:
+    headings = headings or {"recall": "recall", "ndcg": "NDCG"}
+    metrics = list(headings)
     rows = [_row("recommendations", scores, metrics)]
     if "vectors" in scores:
         rows.append(_row("  from the vectors alone", scores["vectors"], metrics))
     rows += [_row(scores[name]["name"], scores[name], metrics) for name in ("counting", popular)]
-    return _table([title, f"recall@{scores['k']}", f"NDCG@{scores['k']}"], *rows)
+    return _table([title, *(f"{heading}@{scores['k']}" for heading in headings.values())], *rows)
 
 
 def _row(name: str, scores: Scores, metrics: Sequence[str]) -> list[Any]:

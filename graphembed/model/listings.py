@@ -16,7 +16,6 @@ from graphembed.model.ranker_model import Mode, RankingModel
 from graphembed.model.ranker_queries import Queries
 from graphembed.model.rankings import Ranking
 from graphembed.model.search import units
-from graphembed.model.traits_growth import grown as grown
 from graphembed.options.queries import NEIGHBOURS
 from walks.support.buffers import codes_of
 from walks.support.errors import InputError, check_number
@@ -27,6 +26,7 @@ SKIP_WEIGHT = 0.25
 RECENCY, RECENT_CLICKS = 0.7, 20
 # Rejections are not among the held-out clicks, so their weight is fixed, at about what a click's cosine gets.
 REJECTED_WEIGHT = -10.0
+REPEAT_SIGNALS = ("clicked", "clicked_lately", "clicked_last")
 NEEDS_CLICKS = "a model of sessions has no users; give the clicks so far with basket=, or many with sessions="
 
 
@@ -42,7 +42,9 @@ class Listings(RankingModel):
         "together": [[0.2, 0.05]],
         "follows": [[0.4, 0.05]],
         "similar_sessions": [[0.4, 0.02]],
-        "clicked_lately": 1.0,
+        "clicked": 2.0,
+        "clicked_lately": 2.0,
+        "clicked_last": -0.5,
     }
     COUNTING: ClassVar[Weights] = {"together": 1.0, "clicked_lately": 1.0, "popularity": 1e-6}
     COUNTING_NAME = "counting items clicked together"
@@ -123,7 +125,8 @@ class Listings(RankingModel):
         if "together" not in self.columns:  # format 1 kept no counts
             return signals
         pairs = {name: recent @ self.columns[name] for name in ("together", "follows")}
-        return signals | pairs | {"similar_sessions": votes(recent, self.columns["sessions"], self._log)}
+        voted = votes(recent, self.columns["sessions"], self._log)  # the clicks chose the voters, so get no vote
+        return signals | pairs | {"similar_sessions": voted - voted.multiply(clicked)}
 
     @cached_property
     def biases(self) -> dict[str, np.ndarray]:
@@ -132,8 +135,7 @@ class Listings(RankingModel):
         return {name: np.log1p(count, dtype=np.float32) for name, count in counts.items()}
 
     def weights(self, mode: Mode = "ranker") -> Weights:
-        weights = super().weights(mode)
-        return weights if weights == self.COUNTING else {**weights, "rejected": REJECTED_WEIGHT}
+        return {**super().weights(mode), "rejected": REJECTED_WEIGHT}
 
     def candidates(self, kind: str | None) -> np.ndarray:
         """An item that was only ever clicked alone has no vector, but may well be clicked again."""

@@ -1,17 +1,21 @@
 """The held-out check of a click log: the latest sessions are hidden, and each of their clicks is to be foretold."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from graphembed.model.listings import REPEAT_SIGNALS, Listings
+from graphembed.model.ranker import Signals, Weights, padded
+from graphembed.model.ranker_counts import strongest
 from graphembed.model.ranker_queries import Queries
 from graphembed.readers.sessions import Sessions
+from graphembed.recipes.held_out import CUTOFF, FEWEST_CANDIDATES, FEWEST_PAIRS, SHORTLIST, fit_ranker
+from graphembed.recipes.weight_fitting import fit_weights
 
 # The share of the clicks to hide. A small log hides more, to have enough to measure on.
 HIDDEN_SHARES, HIDDEN_CLICKS = (0.05, 0.25), 20_000
-# Ask for about this many clicks on items that are new to their session, among at most this many in all.
-NEW_ITEMS, MOST_QUERIES = 1500, 4000
+ASKED_CLICKS = 2000
 
 
 class NextClicks(NamedTuple):
@@ -64,9 +68,34 @@ def split_latest(sessions: Sessions, share: float | None = None) -> tuple[Sessio
     return ordered.take(~hidden), ordered.take(hidden)
 
 
-def ask(hidden: Sessions, known: np.ndarray) -> tuple[Queries, sp.csr_array]:
-    """A sample of the hidden clicks for `fit_ranker`, of those whose rows are marked as known."""
+def hidden_clicks(hidden: Sessions, known: np.ndarray, fewest: int = 0) -> NextClicks | None:
+    """The clicks that a model of the rows marked as known could foretell, unless they are too few to go by."""
     clicks = NextClicks.of(hidden, np.where(known, np.arange(len(known)), -1))
     clicks = clicks.take(clicks.answerable)
-    wanted = NEW_ITEMS * len(clicks.places) // max(np.count_nonzero(~clicks.repeats), 1)
-    return clicks.sample(min(wanted, MOST_QUERIES)).questions(len(known))
+    enough = np.count_nonzero(~clicks.repeats) >= max(fewest, FEWEST_PAIRS) and known.sum() >= FEWEST_CANDIDATES
+    return clicks if enough else None
+
+
+def fit_next_click(model: Listings, clicks: NextClicks) -> dict[str, Any]:
+    """`fit_ranker` on items that are new to their session, and then the weights that place repeats among those.
+
+    In one fit, a log where most clicks are repeats would leave the other weights to chance.
+    """
+    check = fit_ranker(model, *clicks.take(~clicks.repeats).sample(ASKED_CLICKS).questions(len(model)))
+    weights = {name: weight for name, weight in check["weights"]["ranker"].items() if name not in REPEAT_SIGNALS}
+    check["weights"]["ranker"] = weights | _repeat_weights(model, weights, clicks)
+    return check
+
+
+def _repeat_weights(model: Listings, weights: Weights, clicks: NextClicks) -> dict[str, float]:
+    queries, wanted = clicks.sample(ASKED_CLICKS).questions(len(model))
+    signals = model.signals(queries)
+    again = padded(strongest(signals.counts["clicked_lately"], CUTOFF))
+    listed = np.hstack([signals.top(weights, SHORTLIST, model.candidates(None))[0], again])
+    places = np.nonzero(listed >= 0)[0], listed[listed >= 0]
+    scores = sp.csr_array((signals.scores(weights, listed)[listed >= 0], places), wanted.shape)
+    counts = {"score": scores} | {name: signals.counts[name] for name in REPEAT_SIGNALS}
+    found = fit_weights(Signals({}, {}, counts, signals.excluded), {}, listed, wanted)
+    if found.get("score", 0) <= 0:
+        return {name: model.WEIGHTS[name] for name in REPEAT_SIGNALS}
+    return {name: float(f"{found[name] / found['score']:.4g}") for name in REPEAT_SIGNALS}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from graphembed.engine.choices import remembered
 from graphembed.engine.objectives import SampledSoftmax
 from graphembed.engine.start import Start
 from graphembed.engine.terms import ExplicitNegatives, GlobalContext, GroupNegatives, RowLists, Term
@@ -25,8 +26,8 @@ from graphembed.readers.listings import ListingTable, read_listings
 from graphembed.readers.sessions import Sessions
 from graphembed.recipes.features import side_reading
 from graphembed.recipes.growth import Updated, count_shares, join_keys, paces_of
-from graphembed.recipes.held_out import adopt, fit_ranker, large_enough, verdict
-from graphembed.recipes.next_click import NEW_ITEMS, ask, split_latest
+from graphembed.recipes.held_out import adopt, verdict
+from graphembed.recipes.next_click import fit_next_click, hidden_clicks, split_latest
 from graphembed.recipes.run import Run
 from graphembed.recipes.start import given_start
 from walks.graph import counted
@@ -153,27 +154,25 @@ def _smooth(model: Listings) -> None:
 def _check(trainer: _Trainer, sessions: Sessions, start: Start | None) -> tuple[dict[str, Any] | None, Start | None]:
     """The ranker's weights, fitted on the latest sessions, and the tables that were trained on the others."""
     kept, hidden = split_latest(sessions)
-    known = np.bincount(kept.rows, minlength=len(kept.keys)) > 0
-    queries, wanted = ask(hidden, known)
-    if not large_enough(wanted, int(known.sum())) or len(kept.rows) == len(kept):
+    clicks = hidden_clicks(hidden, np.bincount(kept.rows, minlength=len(kept.keys)) > 0)
+    if clicks is None or len(kept.rows) == len(kept):
         return None, start
     trial = trainer.train(kept, start, checking=True)
-    return fit_ranker(_counted(trial, kept), queries, wanted, repeats=True), trial.onward()
+    data = [sessions.rows, sessions.offsets]
+    check = remembered(trainer.run.settings, "check", data, lambda: fit_next_click(_counted(trial, kept), clicks))
+    return check, trial.onward()
+
+
+def _check_on_new(old: Listings, sessions: Sessions) -> dict[str, Any] | None:
+    """The old model has not seen the new sessions, so they are a held-out part as they stand, if there are enough."""
+    earlier = (old.report.get("held_out") or {}).get("pairs", 0)
+    clicks = hidden_clicks(sessions, grown(old.candidates(None), len(sessions.keys)), earlier // 2)
+    return None if clicks is None or "clicks" not in old.parts else fit_next_click(old, clicks)
 
 
 def _adopt(run: Run[SessionOptions], model: Listings, check: dict[str, Any] | None) -> None:
     adopt(model, check)
-    run.console.say(verdict(check, "next clicks, repeats included", model.COUNTING_NAME, "the hit rate"))
-
-
-def _check_again(old: Listings, sessions: Sessions) -> dict[str, Any] | None:
-    """New sessions are held-out data for the old model. Too few of them must not replace weights fitted on more."""
-    known = grown(old.candidates(None), len(sessions.keys))
-    queries, wanted = ask(sessions, known)
-    fewest = min(NEW_ITEMS, (old.report.get("held_out") or {}).get("pairs", 0))
-    if "clicks" not in old.parts or wanted.nnz < fewest or not large_enough(wanted, int(known.sum())):
-        return None
-    return fit_ranker(old, replace(queries, size=len(old)), wanted[:, : len(old)], repeats=True)
+    run.console.say(verdict(check, "clicks on an item new to its session", model.COUNTING_NAME, "the hit rate"))
 
 
 def update_sessions(run: Run[SessionOptions], old: Listings, data: Any, freeze: bool) -> Updated:
@@ -185,7 +184,7 @@ def update_sessions(run: Run[SessionOptions], old: Listings, data: Any, freeze: 
     trainer = _Trainer(run, columns.get("region"))
     trainer.announce(log)
     new = _counted(trainer.train(log, Start.of(old, paces)), log, old.parts)
-    if check := _check_again(old, log):
+    if check := _check_on_new(old, log):
         _adopt(run, new, check)
     else:
         new.report["held_out"] = old.report.get("held_out")
