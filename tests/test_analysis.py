@@ -30,7 +30,7 @@ def in_a_folder(tmp_path, monkeypatch):
 def test_confidence_is_the_share_that_is_right(noise):
     frame = classify(blobs(3, 4000, noise), {n: n % 3 for n in range(600)}).to_pandas()
     assert frame["key"].tolist() == list(range(600, 4000))
-    right, surer = frame["label"].astype(int) == frame["key"] % 3, frame["confidence"] > frame["confidence"].median()
+    right, surer = frame["label"] == frame["key"] % 3, frame["confidence"] > frame["confidence"].median()
     for half in (surer, ~surer):
         assert frame["confidence"][half].mean() == pytest.approx(right[half].mean(), abs=0.05)
 
@@ -51,7 +51,7 @@ def test_several_labels_for_a_key():
 def test_untrained_keys_teach_nothing_and_get_the_commonest_label():
     model = blobs(2, 30, 0.1, trained=~np.isin(np.arange(30), [0, 28]))
     found = classify(model, {n: n % 2 for n in range(10)} | {99: 0})
-    assert found.to_pandas().set_index("key").loc[28].tolist() == ["1", pytest.approx(5 / 9)]
+    assert found.to_pandas().set_index("key").loc[28].tolist() == [1, pytest.approx(5 / 9)]
     assert (found.report["missing"], found.report["untrained"]) == (2, 1)
 
 

@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from graphembed.model.embedding import Embedding
+from walks.support.blas import one_blas_thread
 from walks.support.errors import InputError, UnknownKeyError
 from walks.support.extras import require
 from walks.support.keys import Keys
@@ -121,8 +123,21 @@ def test_edge_features():
     model = Embedding([7, 3], [[1, 2], [3, -2]])
     for operator, expected in {"average": [2, 0], "hadamard": [3, -4], "l1": [2, 4], "l2": [4, 16]}.items():
         assert model.edge_features([(7, 3), (3, 7)], operator).tolist() == [expected] * 2
+    assert model.edge_features([(7, 3), (3, 7)], "concat").tolist() == [[1, 2, 3, -2], [3, -2, 1, 2]]
     assert model.edge_features(np.array([[7, 7]])).tolist() == [[1, 4]]
     assert model.edge_features([]).shape == (0, 2)
+
+
+def test_overlapping_searches_leave_blas_its_threads():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    first, second = one_blas_thread(), one_blas_thread()
+    with threadpool_limits(2):
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}
 
 
 def test_notebook_summary_keeps_keys_as_text():

@@ -37,9 +37,9 @@ class Findings:
     def to_pandas(self) -> Any:
         """A data frame with the columns of the file."""
         keys = frame_keys(self.keys, self.keys_from_text) if self.keys.kinds is None else self.keys.names().to_pylist()
-        columns = {
-            name: each.to_pylist() if isinstance(each, pa.Array) else each for name, each in self.columns.items()
-        }
+        columns = {name: each.tolist() if isinstance(each, pa.Array) else each for name, each in self.columns.items()}
+        if "label" in columns:  # labels are always read as text
+            columns["label"] = frame_keys(Keys(self.columns["label"]), True)
         return require("pandas", "pandas").DataFrame({"key": keys, **columns})
 
     def save(self, path: Source) -> None:

@@ -278,7 +278,9 @@ class Embedding:
 
     def as_type(self, subclass: type[Model]) -> Model:
         """The same data, with a subclass's methods."""
-        return subclass(*self.__reduce__()[1])
+        model = subclass(*self.__reduce__()[1])
+        model.path = self.path
+        return model
 
     def update(self, data: Any, **options: Any) -> Any:
         """A new model that has also learnt from the data. See `graphembed.update`."""

@@ -70,8 +70,9 @@ def _trait(model: Contents, name: str) -> Trait:
 
     own: dict[str, Callable[[], pa.Array]] = {"kind": model.keys.kind_texts} if model.keys.kinds is not None else {}
     own |= {"region": lambda: model.columns["region"]} if "region" in model.columns else {}
-    if (found := column_of(model, name)) is not None:
-        return Trait(*found)
+    for spelling in (name, f"{name}s"):  # a column of lists is often headed "genres"
+        if (found := column_of(model, spelling)) is not None:
+            return Trait(*found)
     if name.lower() in own:
         column = own[name.lower()]()
         return Trait(np.flatnonzero(as_numpy(column.is_valid())), column.drop_null())
