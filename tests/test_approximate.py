@@ -64,7 +64,8 @@ def test_an_index_is_built_once_and_serves_no_other_vectors(builds):
     model.vectors[700] = model.vectors[5]
     model.save("b.arrow")
     shutil.copy("a.arrow.similar.index", "b.arrow.similar.index")
-    assert ask(opened := ge.load("b.arrow")) == 2
+    opened = ge.load("b.arrow")
+    assert ask(opened) == 2
     saved = bytearray(Path("b.arrow.similar.index").read_bytes())
     saved[len(saved) // 2] ^= 1
     Path("b.arrow.similar.index").write_bytes(saved)
