@@ -78,9 +78,9 @@ def _beside_peers(bench):
         seconds = [f"{mine['seconds']:.2f}", f"{other['seconds']:.2f}", f"{other['seconds'] / mine['seconds']:.1f}x"]
         return [job.format(**size), peer, *seconds, round(mine["peak_mb"]), round(other["peak_mb"])]
 
-    size = _size(bench, 200_000, 128)
+    size = _size(bench, 100_000, 128)
     yield row("write word2vec text, {rows:,} x 128", size, SETUP + OUR_WRITE, "gensim", SETUP + GENSIM_WRITE)
-    size = _size(bench, 400_000, 300)
+    size = _size(bench, 100_000, 300)
     bench.script(SETUP + OUR_WRITE, **size)
     yield row("load word2vec text, {rows:,} x 300", size, OUR_LOAD, "gensim", GENSIM_LOAD)
     size["path"].unlink()
@@ -93,7 +93,7 @@ def _queries(bench):
         return f"{min(measure() for _ in range(3)):.2f}"
 
     yield "`--help`", best(lambda: bench.graphembed("--help")[0])
-    for rows in (10_000, 5_000_000):
+    for rows in (10_000, 1_000_000):
         size = _size(bench, rows, 128, "vectors.arrow")
         bench.script(SETUP + OUR_WRITE, **size)
         path, key, keys = size["path"], f"key{size['rows'] - 1}", f"{size['rows']:,} keys"
