@@ -10,7 +10,7 @@ from page import draw_chart, write_tables
 from walks.support.threads import available_cores
 
 SUITES = ["nodes", "kernel", "threads", "walking", "shapes", "parity", "quality", "words", "items", "sessions"]
-SUITES += ["updates", "size", "offsets", "cluster", "files", "vectors", "calls", "queries", "protocols", "recipes"]
+SUITES += ["updates", "size", "offsets", "cluster", "files", "vectors", "labels", "neighbours"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

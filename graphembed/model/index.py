@@ -26,10 +26,11 @@ VERSION = 1
 FEWEST_CODED = 1000  # rows; fewer are kept whole
 TRAINED_FOR_EACH_LIST, K_MEANS_ROUNDS = 32, 8
 ROWS_AT_ONCE = 2**16
-# Shares of a sample's true neighbours that must lie in the lists that are read, and of those, in the shortlist.
-IN_LISTS, IN_SHORTLIST = 0.985, 0.99
-MANY_CODES, IN_LISTS_AT_LEAST = 2**17, 0.94  # a query reads more codes than this only to reach the lower share
-LONGEST_SHORTLIST = 50  # times the number of results
+# The share of a sample's true neighbours that must lie in the lists that are read, and of those, in the shortlist.
+# Each has a lower share too, which is enough where the higher one would cost more than the work named beside it.
+IN_LISTS, MANY_CODES = (0.985, 0.95), 2**17
+IN_SHORTLIST, LONG_SHORTLIST = (0.99, 0.975), 20  # times the number of results
+LONGEST_SHORTLIST = 100
 
 
 class Indexed(NamedTuple):
@@ -104,10 +105,9 @@ class Index:
         with self._filing():
             homes = self.codes.quantizer.assign(self._coded_rows(indexed.table(best.ravel())), 1).reshape(best.shape)
         places = _places(homes, self.codes.quantizer.assign(self._coded_queries(queries), count))
-        wanted, least = np.quantile(places, [IN_LISTS, IN_LISTS_AT_LEAST], method="higher") + 1
-        lists = int(min(wanted, max(least, MANY_CODES * count / len(indexed.rows))))
+        lists = _enough(places, IN_LISTS, MANY_CODES * count // len(indexed.rows))
         ranks = _places(best, self._search(queries, lists, min(LONGEST_SHORTLIST * k, len(indexed.rows))))
-        length = max(int(np.quantile(ranks[places < lists], IN_SHORTLIST)) + 1, k + 1)
+        length = max(_enough(ranks[places < lists], IN_SHORTLIST, LONG_SHORTLIST * k), k + 1)
         self.tunings[k] = Tuning(lists, length, indexed.recall(partial(self._search, lists=lists, length=length)))
 
     def shortlist(self, k: int) -> Shortlist:
@@ -142,6 +142,11 @@ def share_found(found: np.ndarray, exact: np.ndarray) -> float:
     wanted = int(np.count_nonzero(np.isfinite(exact)))
     good = int(np.count_nonzero((found >= floors) | np.isclose(found, floors, rtol=1e-6, atol=1e-6)))
     return min(good / wanted, 1.0) if wanted else 1.0
+
+
+def _enough(places: np.ndarray, shares: tuple[float, float], affordable: int) -> int:
+    wanted, least = np.quantile(places, shares, method="higher") + 1
+    return int(min(wanted, max(least, affordable)))
 
 
 def _exact(indexed: Indexed, k: int) -> np.ndarray:
