@@ -305,10 +305,6 @@ class Embedding:
         """
         return interop.to_pandas(self.keys, self.vectors, self.keys_from_text)
 
-    @property
-    def _inverse_norms(self) -> np.ndarray:
-        return self.inverse_norms
-
     def _units(self, rows: Any) -> np.ndarray:
         return units(peek(self, "vectors")[rows])
 
