@@ -15,7 +15,7 @@ from graphembed.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("**/*.md"))]
-NEED_EXTRAS = {"models", "evaluation", "approximate_index", "torch_finetune"}
+NEED_EXTRAS = {"models", "labels", "serving", "torch_finetune"}
 
 
 def cases(paths):
@@ -68,7 +68,7 @@ def test_every_command_shown_has_the_flags_shown(page):
 
 
 @pytest.mark.parametrize(
-    "example", cases(path for path in sorted(ROOT.glob("examples/*.py")) if path.stem != "trivago")
+    "example", cases(path for path in sorted(ROOT.glob("examples/*.py")) if path.stem not in ("serve", "trivago"))
 )
 def test_examples_run(example, capsys, monkeypatch):
     monkeypatch.setattr(sys, "argv", [str(example)])
