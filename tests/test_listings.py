@@ -23,8 +23,10 @@ def model():
     return Listings(NAMES, vectors, np.ones(8, np.int64), np.ones(8, bool), settings={"recipe": "sessions"})
 
 
-def donors(model, key, count):
-    return "".join(sorted(np.array(NAMES)[np.argsort(-model[key])[:count]]))
+def donors(model, key):
+    shares = model[key][model[key] > 0]
+    assert shares == pytest.approx(np.full(len(shares), 1 / len(shares)))
+    return "".join(np.array(NAMES)[model[key] > 0])
 
 
 def frame(region="north", **columns):
@@ -35,20 +37,20 @@ def frame(region="north", **columns):
     ("listings", "expected"),
     [
         (frame(), "abcde"),
-        (frame(price=[10, 20, 80, 90, 500, 10, 300, 600, 85]), "cd"),
-        (frame(price=["$10", "$20", "$80", "$90", "$1,500.00", "$10", "$300", "", "$85"]), "cd"),
+        (frame(price=[10, 20, 80, 90, 500, 85, 85, 85, 85]), "bcd"),
+        (frame(price=["$10", "$20", "$80", "$90", "$1,500.00", "$85", "$85", "", "$85"]), "bcd"),
         (frame(price=[10, 20, 80, 90, 500, 85, 85, 85, None]), "abcde"),
         (frame(rooms=[*"11211", "studio", *"111"]), "abde"),
         (frame(kind=list("xxyxxxxxx")), "abde"),
         (frame(kind=list("xxyxxxxxz")), "abcde"),
-        (frame(lat=[0] * 9, lon=[179.9, -179.9, 150, -179.8, 160, 0, 0, 0, 180]), "abd"),
-        (frame(region="east", lat=[-40] * 5 + [5, 5.1, 5.2, 5.15], lon=[0] * 9), "fgh"),
-        (frame(region=None, price=[1, 2, 3, 4, 5, 6, 7, 8, 5.9]), "f"),
+        (frame(lat=[0] * 9, lon=[179.9, -179.9, 170, -179.8, 175, 180, 180, 180, 180]), "abd"),
+        (frame(region="east", lat=[1, 1, 1, 1, 1, 5, 5.1, 5.2, 6], lon=[0] * 9), "fgh"),
+        (frame(region=None, price=[1, 2, 3, 4, 5, 6, 7, 8, 5.9]), "efg"),
     ],
 )
 def test_a_new_listing_takes_after_the_most_alike(model, listings, expected):
     homes = with_listings(model, listings)
-    assert donors(homes, "new", len(expected)) == expected
+    assert donors(homes, "new") == expected
     assert homes.columns["estimated"].tolist() == [False] * 8 + [True]
     assert (homes.vectors[:8] == model.vectors).all()
     assert homes.similar(expected[0], 1)[0][0] == "new"
@@ -62,13 +64,13 @@ def test_with_nothing_to_go_by_a_listing_stays_out_of_rankings(model):
 
 def test_untrained_listings_get_an_estimate_and_give_none(model):
     model.trained[-1] = False
-    assert donors(with_listings(model, REGIONS), "h", 2) == "fg"
+    assert donors(with_listings(model, REGIONS), "h") == "fg"
 
 
 def test_a_saved_model_remembers_enough_for_later_listings(model, tmp_path):
     with_listings(model, frame(price=[10, 20, 80, 90, 500, 85, 85, 85, 15])).save(tmp_path / "homes.arrow")
     homes = load(tmp_path / "homes.arrow").with_listings([{"item": "later", "region": "north", "Price": 400}])
-    assert (donors(homes, "new", 2), donors(homes, "later", 1)) == ("ab", "e")
+    assert (donors(homes, "new"), donors(homes, "later")) == ("abc", "cde")
     assert homes.region("h") == "south"
 
 
@@ -78,7 +80,7 @@ def test_a_large_region_with_many_columns_finds_alike_listings():
     model = Listings(range(2500), np.column_stack([np.cos(angle), np.sin(angle)])[:2500].astype(np.float32))
     measures = {f"measure{n}": angle + rng.normal(scale=0.01, size=3000) for n in range(8)}
     homes = with_listings(model, {"item": np.arange(3000), "region": ["one"] * 3000, **measures})
-    assert np.arctan2(homes.vectors[:, 1], homes.vectors[:, 0]) == pytest.approx(angle, abs=0.05)
+    assert np.arctan2(homes.vectors[:, 1], homes.vectors[:, 0]) == pytest.approx(angle, abs=0.03)
 
 
 def test_similar_can_keep_to_the_region(model):

@@ -14,11 +14,11 @@ from walks.support.keys import Keys
 
 # A number is shared between the two nearest of this many quantiles, and again between the two nearest of three.
 KNOTS = 9
-# A place is in one cell of each of these grids, which are this many degrees wide: from 500 m to 500 km.
-CELLS = 0.005 * 2.0 ** np.arange(11)
+# A place is in one cell of each of these grids, which are this many degrees wide: from 500 m to 2,000 km.
+CELLS = 0.005 * 2.0 ** np.arange(13)
 # A coordinate keeps its spread unless that is this many times above or below the median one.
 SPREAD_RANGE = 3
-REGION = "region"  # the other traits also count once more within each region, since it changes what they mean
+MOST_PAIRED = 10  # a key with more categories than this has no pairs, whose number grows with the square
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,11 +30,12 @@ class Encoder:
     columns: np.ndarray  # for each of those, a number for the column that it comes from
     measures: Keys  # the names of numbers and coordinates
     knots: np.ndarray  # a row for each: a number's quantiles, or a coordinate's mean and scale
+    paired: bool  # whether two traits together, as in a cheap villa, are one more
 
     @classmethod
-    def fit(cls, features: Features, known: np.ndarray) -> tuple["Encoder", sp.csr_array]:
+    def fit(cls, features: Features, known: np.ndarray, paired: bool = False) -> tuple["Encoder", sp.csr_array]:
         """An encoder for the traits of the rows marked `known`, and what it makes of all the rows."""
-        encoder = cls(Keys([]), np.empty(0), np.empty(0), *_knots(features, known))
+        encoder = cls(Keys([]), np.empty(0), np.empty(0), *_knots(features, known), paired)
         plain = encoder._expanded(features)
         holders = np.bincount(plain.values.indices[known.repeat(np.diff(plain.values.indptr))], None, len(plain.names))
         kept = holders > (plain.forms == WORD)  # one key's word teaches nothing, but one listing may be all of a region
@@ -70,9 +71,10 @@ class Encoder:
         plain = replace(
             features, values=counts, names=features.names.filter(as_arrow(counted)), forms=features.forms[counted]
         )
+        categories = np.flatnonzero(plain.forms == CATEGORY)
         if not counted.all():
             plain = _beside(plain, list(self._measured(features)))
-        return _beside(plain, list(_within_regions(plain)))
+        return _beside(plain, [_pairs(plain, categories)]) if self.paired else plain
 
     def _measured(self, features: Features) -> Iterator[Entries]:
         places = self.measures.find(features.names)
@@ -134,16 +136,22 @@ def _cells(latitudes: tuple[np.ndarray, np.ndarray], longitudes: tuple[np.ndarra
     return Entries(np.tile(rows, len(CELLS)), codes, np.ones(len(codes)), names, WORD)
 
 
-def _within_regions(plain: Features) -> Iterator[Entries]:
-    is_region = as_numpy(pc.starts_with(plain.names, f"{REGION}=")) & (plain.forms == CATEGORY)
-    if not is_region.any():
-        return
-    entries, region_of = plain.values.tocoo(), np.full(len(plain.keys), -1)
-    region_of[entries.row[is_region[entries.col]]] = entries.col[is_region[entries.col]]
-    kept = (region_of[entries.row] >= 0) & ((plain.forms == CATEGORY) & ~is_region)[entries.col]
-    pairs, codes = np.unique(region_of[entries.row[kept]] * len(is_region) + entries.col[kept], return_inverse=True)
-    regions, traits = (plain.names.take(each) for each in np.divmod(pairs, len(is_region)))
-    yield Entries(entries.row[kept], codes, entries.data[kept], _joined("local ", traits, " in ", regions), CATEGORY)
+def _pairs(plain: Features, categories: np.ndarray) -> Entries:
+    """Each of a key's categories with each of its other categories and bands."""
+    firsts, seconds = (
+        plain.values[:, categories].tocoo(),
+        plain.values[:, partners := np.flatnonzero(plain.forms == CATEGORY)],
+    )
+    few = (np.bincount(firsts.row, minlength=len(plain.keys)) <= MOST_PAIRED)[firsts.row]
+    met = seconds[firsts.row[few]].tocoo()  # a line for each category of each key
+    rows, first, second = firsts.row[few][met.row], categories[firsts.col[few]][met.row], partners[met.col]
+    # Categories go in the order of their names, which is the same in every file, and bands after them.
+    order = np.full(len(plain.names), len(plain.names))
+    order[categories] = as_numpy(pc.rank(plain.names.take(categories))) - 1
+    kept = order[first] < order[second]
+    pairs, codes = np.unique(first[kept] * len(order) + second[kept], return_inverse=True)
+    one, other = (plain.names.take(each) for each in np.divmod(pairs, len(order)))
+    return Entries(rows[kept], codes, met.data[kept], _joined("pair=", one, " and ", other), WORD)
 
 
 def _beside(plain: Features, parts: list[Entries]) -> Features:

@@ -2,26 +2,23 @@
 
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphembed.model import cold_start
+from graphembed.model.search import units
 from graphembed.model.traits import stored_features, stored_ways
-from graphembed.model.traits_encoding import REGION
-from graphembed.model.traits_growth import ESTIMATED, Model, learnt, merged, set_estimates, with_features
-from graphembed.model.traits_map import TraitMap
-from graphembed.readers.features_columns import categories
+from graphembed.model.traits_growth import ESTIMATED, Model, learnt, merged, with_features
 from graphembed.readers.features_table import Features
 from graphembed.readers.listings import read_listings
-from walks.support.buffers import as_numpy
 
-RIDGE = 0.3
+REGION = "region"
 
 
 def with_listings(model: Model, listings: Any, **options: Any) -> Model:
     """A model that records the listings' regions and attributes, with a vector for each that is new or untrained.
 
-    `listings` and `options` are as for `read_listings`. Trained vectors keep their bits and their rows.
+    That vector is the mean unit vector of the 3 most alike trained listings. `listings` and `options` are as for
+    `read_listings`. Trained vectors keep their bits and their rows.
     """
     table = read_listings(listings, ways=stored_ways(model, None), **options)
     if REGION not in model.columns:
@@ -34,13 +31,9 @@ def with_listings(model: Model, listings: Any, **options: Any) -> Model:
 
 
 def estimate_listings(model: Any) -> None:
-    """Fit the map anew each time, since a later file may describe more of the trained listings."""
-    regions: pa.Array = model.columns[REGION]
-    placed = categories(REGION, np.flatnonzero(as_numpy(regions.is_valid())), regions.drop_null())
-    described = Features.of(model.keys, [placed], {}, "the regions")
-    described = described if (features := stored_features(model, None)) is None else features.overlaid(described)
+    """Every estimate is made anew, since a later file may describe more of the trained listings."""
+    attributes = stored_features(model, None) or Features.of(model.keys, [], {}, "the listings")
     known = learnt(model)
-    model.columns.setdefault(ESTIMATED, np.zeros(len(model), bool))
-    if not known.all() and (known & described.described).any():
-        predicted = TraitMap.fit(described, model.vectors, known, RIDGE)[1]
-        set_estimates(model, np.flatnonzero(~known), predicted[~known], known)
+    guesses = cold_start.estimate(attributes, model.columns[REGION], known, units(model.vectors))
+    model.columns[ESTIMATED] = estimated = guesses.any(axis=1)
+    model.vectors[estimated], model.trained = guesses[estimated], known | estimated

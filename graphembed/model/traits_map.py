@@ -12,10 +12,9 @@ from graphembed.model.traits_encoding import Encoder
 from graphembed.readers.features_table import Features
 from walks.support.keys import Keys
 
-RIDGE = 1.0
 STEPS, TOLERANCE = 12, 0.01
 DENSE = 0.1  # above this share of filled cells, BLAS on a dense copy is quicker and takes little more memory
-PARTS = ("map_names", "map_weights", "map_columns", "map_measures", "map_knots", "map_table", "map_offset")
+PARTS = ("names", "weights", "columns", "measures", "knots", "paired", "table", "offset")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,17 +25,17 @@ class TraitMap:
 
     @classmethod
     def fit(
-        cls, features: Features, targets: np.ndarray, trust: np.ndarray, ridge: float = RIDGE
+        cls, features: Features, targets: np.ndarray, trust: np.ndarray, ridge: float, *, paired: bool = False
     ) -> tuple["TraitMap", np.ndarray]:
-        """Ridge regression onto the targets' directions, and what it predicts for every row.
+        """Ridge regression onto the targets, and what it predicts for every row.
 
         `trust` weighs the rows, and is 0 for those that have no vector to learn from.
         """
         from scipy.sparse.linalg import LinearOperator, cg
 
         known = (trust > 0) & features.described
-        encoder, encoded = Encoder.fit(features, known)
-        seen, targets, weights = compact(encoded[known]), units(targets[known]), trust[known, None].astype(np.float32)
+        encoder, encoded = Encoder.fit(features, known, paired)
+        seen, targets, weights = compact(encoded[known]), targets[known], trust[known, None].astype(np.float32)
         offset = np.average(targets, 0, weights[:, 0])
         shape, size = (seen.shape[1], targets.shape[1]), seen.shape[1] * targets.shape[1]
 
@@ -52,17 +51,17 @@ class TraitMap:
 
     @classmethod
     def stored_in(cls, model: Any, kind: str | None) -> "TraitMap | None":
-        if part_name(kind, PARTS[0]) not in model.parts:
+        names = [part_name(kind, f"map_{name}") for name in PARTS]
+        if names[0] not in model.parts:
             return None
-        names, weights, columns, measures, knots, table, offset = (model.parts[part_name(kind, name)] for name in PARTS)
-        return cls(Encoder(Keys(names), weights, columns, Keys(measures), knots), table, offset)
+        traits, weights, columns, measures, knots, paired, table, offset = (model.parts[name] for name in names)
+        return cls(Encoder(Keys(traits), weights, columns, Keys(measures), knots, bool(paired[0])), table, offset)
 
     def as_parts(self, kind: str | None) -> dict[str, Any]:
-        encoder = self.encoder
-        arrays = encoder.names.to_arrow(), encoder.weights, encoder.columns, encoder.measures.to_arrow(), encoder.knots
-        return {
-            part_name(kind, name): each for name, each in zip(PARTS, (*arrays, self.table, self.offset), strict=True)
-        }
+        code = self.encoder
+        arrays = [code.names.to_arrow(), code.weights, code.columns, code.measures.to_arrow(), code.knots]
+        arrays += [np.array([code.paired]), self.table, self.offset]
+        return {part_name(kind, f"map_{name}"): array for name, array in zip(PARTS, arrays, strict=True)}
 
     def predict(self, features: Features) -> np.ndarray:
         """A vector for each key, shorter where its traits say less, and zeros where the map knows none of them."""

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model import traits_spelling
+from graphembed.model.ranker_counts import only
 from graphembed.model.traits import PREFIX, stored_features
-from graphembed.model.traits_encoding import REGION
 from graphembed.model.traits_growth import ESTIMATED, grown, learnt, with_keys
-from graphembed.model.traits_listings import estimate_listings, with_listings
+from graphembed.model.traits_listings import REGION, estimate_listings, with_listings
 from graphembed.model.traits_nodes import estimate_nodes, neighbours
-from graphembed.model.traits_shop import HEAD_STARTS
+from graphembed.model.traits_shop import SHOP_COLUMNS
 from graphembed.readers.features_table import Features
 from graphembed.recipes.features import (
     PLAIN,
@@ -23,7 +23,6 @@ from graphembed.recipes.features import (
     read_shop_files,
     side_reading,
 )
-from graphembed.recipes.held_out import only
 from graphembed.recipes.run import Run
 
 
@@ -76,9 +75,7 @@ class TraitsUpdate:
         return model, np.zeros(len(model), bool)
 
     def _without_traits(self, model: Any) -> Any:
-        columns = {
-            name: model.columns[name] for name in model.columns if name not in (ESTIMATED, *HEAD_STARTS.values())
-        }
+        columns = {name: model.columns[name] for name in model.columns if name not in (ESTIMATED, *SHOP_COLUMNS)}
         trained, vectors = learnt(model), model.vectors
         if PLAIN in model.parts:
             vectors = grown(model.parts[PLAIN], len(model)).astype(np.float32)
