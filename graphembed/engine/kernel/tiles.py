@@ -40,6 +40,14 @@ def tile_columns(tile: Tile, column: int) -> Four:
 
 
 @inlined
+def tile_line(tile: Tile, column: int) -> Four:
+    """One cache line of each centre."""
+    table, width, (r0, r1, r2, r3) = tile.table, tile.table.shape[1], tile.rows
+    x0, x1 = load(table, r0 * width + column, LINE), load(table, r1 * width + column, LINE)
+    return x0, x1, load(table, r2 * width + column, LINE), load(table, r3 * width + column, LINE)
+
+
+@inlined
 def dot_rows(tile: Tile, table: np.ndarray, rows: np.ndarray, count: int, scores: np.ndarray) -> None:
     """scores[j, c] = table[rows[j]] · centre c. Rows go in pairs, so `rows[count]` must be valid."""
     width = table.shape[1]
