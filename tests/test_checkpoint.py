@@ -28,6 +28,7 @@ number, moment, plan, fsync, saves = int(sys.argv.pop(1)), sys.argv.pop(1), job.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 checkpoint.LARGEST_TIME_SHARE = float("inf")
 schedule.TOKENS_FOR_A_WORKER, schedule.available_cores = 1, lambda: 2
+job.SMALLEST_CHUNK_TOKENS = 0
 
 def planning(self, chunk):
     os.write(1, b"%d " % chunk)
@@ -50,6 +51,7 @@ main()
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("graphembed.engine.job.SMALLEST_CHUNK_TOKENS", 0)
     monkeypatch.setattr(schedule, "TOKENS_FOR_A_WORKER", 1)
     monkeypatch.setattr(schedule, "available_cores", lambda: 2)
     nx.write_edgelist(KARATE, "edges.txt", data=False)

@@ -198,6 +198,7 @@ class TestOnSeveralNodes:
         made, start = [], ring.Ring.__init__
         monkeypatch.setattr(ring.Ring, "__init__", lambda self, *given: (made.append(self), start(self, *given))[1])
         monkeypatch.setattr(ring, "PIECE_BYTES", 4096)
+        monkeypatch.setattr("graphembed.engine.job.SMALLEST_CHUNK_TOKENS", 0)
         monkeypatch.setattr(waves, "ACTOR_WAVES", 12)
         monkeypatch.setattr(waves, "MEETINGS", 4)
         return made

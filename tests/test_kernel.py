@@ -21,11 +21,17 @@ from graphembed.engine.tables import first_tables, padded
 from graphembed.engine.threaded import run_block
 from graphembed.options.training import Settings
 from walks.paths import Paths
-from walks.support.compiled import kernel
+from walks.support.compiled import lean_kernel
 
 ROWS, SEQUENCE, NOISE = 8, [0, 1, 2, 3], [4, 5, 6, 1]
 PAIRS = [(0, 1), (1, 0), (1, 2), (2, 1), (2, 3), (3, 2)]
 K = 3
+
+
+@pytest.fixture(autouse=True)
+def many_chunks(monkeypatch):
+    """Each moves the tables so little that its steps add up as gradients do."""
+    monkeypatch.setattr("graphembed.engine.job.SMALLEST_CHUNK_TOKENS", 0)
 
 
 def random_job(sequences, shards=1, weights=None, turns=None, **options):
@@ -135,11 +141,11 @@ def test_one_step_is_the_gradient_by_finite_differences(case, dimensions):
     assert losses[:, 0].sum() == pytest.approx(value(before), rel=5e-3 if rounded else 1e-4)
 
 
-@kernel
-def panel_odds(panel, tables, slots, negatives, temperature):
+@lean_kernel
+def panel_odds(panel, tables, slots, centres, negatives, temperature):
     for row in range(negatives):
         admit(panel, tables.contexts, row, row)
-    return total(score_panel(panel, input_tile(tables, np.arange(4), 0), temperature, slots))
+    return total(score_panel(panel, input_tile(tables, centres, 0), temperature, slots))
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 20, 128, 1024])
@@ -150,7 +156,9 @@ def test_the_panels_cosines_are_close_at_any_width(dimensions):
     rows[0, :2], rows[1, :2] = 1, -1  # the largest sum of two neighbouring products
     rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     panel, scales = Panel.make(37, rows.shape[1]), np.ones(37, np.float32)
-    everything = panel_odds(panel, Tables(rows, scales, rows, scales, scales[:0]), Slots.make(37), 37, 0.1)
+    everything = panel_odds(
+        panel, Tables(rows, scales, rows, scales, scales[:0]), Slots.make(37), np.arange(4), 37, 0.1
+    )
     assert 0.1 * np.log(panel.odds[:, :37]) == pytest.approx(rows[:4] @ rows.T, abs=0.025)
     assert everything == pytest.approx(panel.odds[:, :37].sum(), rel=1e-5)
 
@@ -211,7 +219,7 @@ def test_many_steps_add_up_to_word2vecs_in_expectation(shards, turns):
     booked = rng.integers(ROWS, size=len(sequences))
     loss = [ge.Negatives(K), ge.GlobalContext(booked.tolist())]
     job, tables = random_job(
-        sequences, shards, turns=turns, loss=loss, dimensions=16, window_size=window, learning_rate=2e-6
+        sequences, shards, turns=turns, loss=loss, dimensions=16, window_size=window, learning_rate=4e-6
     )
     rows, owner = np.concatenate(sequences), np.arange(len(sequences)).repeat([*map(len, sequences)])
     pulls, globals_ = np.zeros((2, ROWS, ROWS))

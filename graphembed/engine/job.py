@@ -31,10 +31,11 @@ from walks.corpus import Chunk, Corpus
 from walks.randomness import derive_seed
 from walks.support.errors import InputError
 
-# A run has at least this many chunks, so that the rate falls smoothly and blocks take turns often.
+# A run has this many chunks or more, so that the rate falls smoothly and shards take turns often.
 FEWEST_CHUNKS = 64
-# Threads that share rows take a chunk each at once, and have at least this many such waves.
-FEWEST_WAVES = 16
+# But planning one costs as much as training a thousand tokens, so a short run has only this many for each thread that
+# takes whole chunks, or as many as give each thread this many tokens.
+FEWEST_WAVES, SMALLEST_CHUNK_TOKENS = 16, 10_000
 LARGEST_CHUNK_TOKENS = 250_000
 # Multiply-adds in one chunk's scores: about a tenth of a second of training, which keeps Ctrl-C prompt.
 LARGEST_CHUNK_WORK = 1e9
@@ -124,8 +125,9 @@ class Job:
             negatives / (WORD if self.loss.mode == Mode.SAMPLED_SOFTMAX else 1) + self.window + 8 * len(self.terms)
         )
         work = targets * max(64, self.settings.dimensions) / (length if self.corpus.stars else 1)
-        fewest = max(FEWEST_CHUNKS, FEWEST_WAVES * self.schedule.sharers)
-        return min(self.tokens / fewest, LARGEST_CHUNK_TOKENS, LARGEST_CHUNK_WORK / work)
+        usual = max(self.tokens / FEWEST_CHUNKS, SMALLEST_CHUNK_TOKENS * self.schedule.owners)
+        largest = min(LARGEST_CHUNK_TOKENS, LARGEST_CHUNK_WORK / work)
+        return min(usual, largest, self.tokens / FEWEST_WAVES / self.schedule.sharers)
 
     def recorded_settings(self) -> dict[str, Any]:
         """The settings in force, as a model keeps them."""

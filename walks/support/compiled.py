@@ -28,7 +28,10 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A part of a kernel. It allocates nothing, and Python cannot call it."""
+    """A part of a kernel. It allocates nothing, and Python cannot call it.
+
+    It counts no references, so it may return an array only to a `lean_kernel`: any other would free it twice.
+    """
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return njit(fastmath=FAST_MATH, error_model="numpy", forceinline=True, _nrt=False, **wrappers)(function)
 
