@@ -120,3 +120,18 @@ def test_a_query_does_not_load_numba():
     code = "import sys; from graphembed.cli import main; main(standalone_mode=False); assert 'numba' not in sys.modules"
     done = subprocess.run([sys.executable, "-c", code, "similar", "friends.arrow", "alice"], capture_output=True)
     assert done.returncode == 0 and done.stdout.startswith(b"alice\t")
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ("", "--one-kind"),
+        ("--kinds", "6 nodes (3 customer, 3 vendor)"),
+        ("--kinds a,b", "6 nodes (3 a, 3 b)"),
+        ("--one-kind", "Read 3 nodes"),
+        ("--kinds --one-kind", "--kinds and --one-kind contradict"),
+    ],
+)
+def test_the_flags_for_kinds(flags, said):
+    Path("sides.csv").write_text("customer_id,vendor_id\n1,2\n2,3\n3,1\n1,1\n")
+    assert said in run("nodes", "sides.csv", "-o", "out.arrow", *flags.split()).stderr

@@ -9,19 +9,10 @@ from typing import Any
 
 import click
 
+from graphembed.cli.flags import COMMON, OffFlag
 from graphembed.cli.wording import with_flags
 from walks.support.console import WORDING
 from walks.support.errors import InputError, UnknownKeyError
-
-COMMON = "Options"
-
-
-class Flag(click.Option):
-    """An option that `--help` lists under a heading."""
-
-    def __init__(self, *arguments: Any, heading: str = COMMON, **details: Any) -> None:
-        super().__init__(*arguments, **details)
-        self.heading = heading
 
 
 class Command(click.Command):
@@ -45,6 +36,9 @@ class Command(click.Command):
         """Ends with one line on any failure that a user can cause."""
         wording = WORDING.set(partial(with_flags, command=self))
         try:
+            for flag in self.params:
+                if isinstance(flag, OffFlag):
+                    flag.apply(context.params)
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: click.echo(f"Warning: {message}", err=True)
                 return super().invoke(context)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from graphembed.cli.command import Flag
+from graphembed.cli.flags import Flag, OffFlag
 from walks.support.options import Option, Options, declared
 
 Decorator = Callable[[Any], Any]
@@ -18,12 +18,8 @@ def flags_of(group: type[Options], **changes: dict[str, Any]) -> Decorator:
         shared: dict[str, Any] = {"cls": Flag, "heading": each.heading, "hidden": each.name in group.hidden}
         flags.append(_flag(each, shared | changes.get(each.name, {})))
         if each.off_flag:
-            name, help = each.off_flag
-            flags.append(
-                click.option(
-                    name, each.name, flag_value=False, type=click.UNPROCESSED, default=None, help=help, **shared
-                )
-            )
+            off, help = each.off_flag
+            flags.append(click.option(off, cls=OffFlag, turns_off=each.name, heading=each.heading, help=help))
     if "verbose" in group.names():
         flags.append(click.option("--quiet", "verbose", flag_value=False, default=True, help="Print only errors."))
 

@@ -4,6 +4,8 @@ import re
 
 import click
 
+from graphembed.cli.flags import OffFlag
+
 QUOTED = r"""(?<!\w)'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 # The user's own text stands in quotes, and is matched first so that it is left alone.
 MENTION = re.compile(
@@ -13,12 +15,14 @@ MENTION = re.compile(
 
 def with_flags(message: str, command: click.Command) -> str:
     """`weight=2` becomes `--weight 2`, `weighted=False` becomes `--unweighted`, and `k must` becomes `-k must`."""
-    options = [option for option in command.params if isinstance(option, click.Option)]
+    options = {option.name: option for option in command.params if isinstance(option, click.Option)}
+    off_flags = {flag.turns_off: flag.opts[0] for flag in command.params if isinstance(flag, OffFlag)}
 
     def flag(mention: re.Match[str]) -> str:
-        if not (named := [option for option in options if option.name == (mention["name"] or mention["subject"])]):
+        if (option := options.get(mention["name"] or mention["subject"])) is None:
             return mention[0]
-        option = named[-1 if mention["value"] == "False" else 0]  # a second flag gives False
+        if mention["value"] == "False" and option.name in off_flags:
+            return off_flags[option.name]
         name, value = next((each for each in option.opts if each.startswith("--")), option.opts[0]), mention["value"]
         if option.is_flag:
             return option.secondary_opts[0] if value == "False" and option.secondary_opts else name
