@@ -33,7 +33,7 @@ HELD_OUT, CHECKED_USERS = 0.15, 1500
 TEMPERATURES, FIRST_TEMPERATURE = (0.05, 0.08, 0.12, 0.19, 0.3, 0.48, 0.75), 2
 TRIAL_EPOCHS = Epochs(1.2e6, 2, 12)  # of the trial of one temperature
 RECENCIES = (0, 1, 3, 9)  # the extra weight of a user's latest item
-CLEAR_GAIN = 0.02
+CLEAR_GAIN = 0.005  # what a step along either ladder must gain
 
 
 @takes(ItemOptions)
@@ -95,7 +95,7 @@ def _temperature(keys: Keys, kept: Log, split: Split, settings: Settings) -> flo
         trial.settings["weights"] = {"vectors": {"own": 1 / temperature, "popularity": 0.6}}
         return measure(trial, trial.queries_of(split.rows), split.wanted, mode="vectors").overall
 
-    return climb(TEMPERATURES, FIRST_TEMPERATURE, score, 0.005)
+    return climb(TEMPERATURES, FIRST_TEMPERATURE, score, CLEAR_GAIN)
 
 
 def _check(model: Recommender, users: np.ndarray, wanted: sp.csr_array) -> dict[str, Any]:
