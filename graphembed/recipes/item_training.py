@@ -25,20 +25,25 @@ from walks.support.keys import Keys
 ITEMS_AT_ONCE, USER_EXPONENT = 4, 0.6
 BUSIEST = 20  # no user takes more turns than this many times the median
 RATE = 0.6  # the sampled softmax's rate is this over the square root of the epochs
+REPLAY = 3  # in an update, turns of unchanged users for each turn of a changed one
 DISLIKE_WEIGHT = 0.1
 
 Log = dict[str, sp.csr_array]  # a `Recommender`'s columns that have a line for each user
 
 
 def train_items(
-    keys: Keys, log: Log, settings: Settings, start: Start | None = None, users: Any = True, **stage: Any
+    keys: Keys, log: Log, settings: Settings, start: Start | None = None, users: np.ndarray | None = None, **stage: Any
 ) -> Trained:
-    """`users` marks those who take turns. The other keywords are those of `fit_tables`."""
+    """In an update, `users` marks those who have changed. The other keywords are those of `fit_tables`."""
     links = log["links"]
     graph = Graph.from_csr(keys, links, None if np.ptp(links.data) == 0 else interest(links), directed=True)
     shares = graph.degrees**USER_EXPONENT
     shares = shares.clip(max=BUSIEST * np.median(shares[shares > 0]))
-    turns = np.maximum(shares * links.nnz / ITEMS_AT_ONCE / shares.sum(), shares > 0).round().astype(int) * users
+    turns = np.maximum(shares * links.nnz / ITEMS_AT_ONCE / shares.sum(), shares > 0).round().astype(int)
+    if users is not None:
+        # Items that met only some users would drift towards them, so a sample of the others takes turns too.
+        chance = min(REPLAY * turns[users].sum() / max(turns[~users].sum(), 1), 1)
+        turns = np.where(users, turns, np.random.default_rng(links.nnz).binomial(turns, chance))
     corpus = NeighbourSamples(graph, np.arange(len(keys), dtype=np.int32).repeat(turns), ITEMS_AT_ONCE, settings.seed)
     objective, terms = resolve_loss(settings)
     if settings.learning_rate is None and isinstance(objective, SampledSoftmax):

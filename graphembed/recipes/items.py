@@ -145,14 +145,14 @@ def update_items(run: Run[ItemOptions], old: Embedding, data: Any, freeze: bool)
 
 
 def _check_on_new(run: Run[ItemOptions], old: Embedding, gained: sp.csr_array) -> dict[str, Any] | None:
-    """The old model has not seen the new events, so they are a held-out part as they stand, if there are enough."""
+    """The old model has not seen the new events, so they are a held-out part, if they come from enough of its users."""
     model = old.as_type(Recommender)
     model.settings = dict(old.settings)
     wanted = scaled(gained[: len(old), : len(old)], old.trained, old.trained)
     wanted.eliminate_zeros()
     users = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(np.diff(wanted.indptr)))[:CHECKED_USERS])
-    wanted, earlier = wanted[users], (old.report.get("held_out") or {}).get("pairs", 0)
-    enough = large_enough(wanted, model.candidates(None).sum()) and wanted.nnz >= min(earlier, CHECKED_USERS)
+    wanted, everyone = wanted[users], len(model.askers())
+    enough = large_enough(wanted, model.candidates(None).sum()) and 3 * len(users) >= min(everyone, CHECKED_USERS)
     if not enough or "together" not in old.columns:
         return None
     check = remembered(run.settings, "check", [wanted.indptr, wanted.indices], lambda: _check(model, users, wanted))
