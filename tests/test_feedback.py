@@ -60,7 +60,7 @@ def test_the_line_can_be_moved_and_the_summary_says_where_it_fell():
     assert read("rating", [2, -1, -3], min_rating=-1) == ({"a": 4, "b": 1}, {"c": 1})
     assert read("rating", [5, 3, 1], weighted=False) == ({"a": 1, "b": 1, "c": 1}, {})
     summary = read_interactions([("u", "a", 5), ("u", "b", 4), ("u", "c", 2)]).summary()
-    assert summary.startswith("3 interactions of 1 users with 3 items, 1 dislike") and "below 4" in summary
+    assert summary.startswith("3 interactions of 1 user with 3 items, 1 dislike") and "below 4" in summary
 
 
 @pytest.mark.parametrize(
@@ -97,6 +97,8 @@ def test_a_no_in_any_column_stands():
     ends = {"user": ["u"] * 4, "item": list("abcc")}
     log = read_interactions(ends | {"plays": [7, 7, 1, 1], "liked": [1, 0, 1, 1]})
     assert sides(log) == ({"a": 7, "c": 2}, {"b": 1})
+    log = read_interactions(ends | {"plays": [7, 7, 1, 1], "my_rating": [5, 1, 4, 4]})
+    assert sides(log) == ({"a": 5, "c": 8}, {"b": 1})
     log = read_interactions(ends | {"event": ["view", "rate", "buy", "rate"], "rating": [None, 5, None, 1]})
     assert sides(log) == ({"a": 1, "b": 5}, {"c": 1})
 

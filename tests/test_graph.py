@@ -82,6 +82,7 @@ def test_networkx_weights_and_direction():
     assert entries(read_graph(source)) == {("a", "b"): 3, ("b", "a"): 4}
     assert entries(read_graph(source, weight="km")) == {("a", "b"): 8, ("b", "a"): 1}
     assert entries(read_graph(source, directed=False)) == {("a", "b"): 7, ("b", "a"): 7}
+    assert entries(read_graph(nx.DiGraph([("a", "b", {"km": 4})]), distance="km")) == {("a", "b"): 0.25}
     assert read_graph(source, weighted=False).weights is None
     with pytest.raises(InputError, match="no attribute 'miles': they have 'km', 'weight'"):
         read_graph(source, weight="miles")

@@ -99,6 +99,10 @@ class Reader(Options):
 class GraphInput(Reader, TimeReading, GraphReading):
     time: Choice | bool = option("Read each edge's time, from this column or, if True, from the one that holds them.")
 
+    def refuse_columns(self, source: str) -> None:
+        for name in filter(self.demands, ("source", "target", "weight", "distance", "relation")):
+            raise InputError(f"{source} has no column or attribute for {name}=")
+
 
 class LogReading(TimeReading, TableReading):
     user: Choice = column("users")

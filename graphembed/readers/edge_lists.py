@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphembed.options.reading import GraphInput, PairReading, Remembered
-from graphembed.readers.edges import Edges, check_signs
+from graphembed.readers.edges import Blame, Edges, check_signs, closeness
 from graphembed.readers.kinds import grouped, kind_names, with_sides
 from graphembed.tables import clues
 from graphembed.tables.amounts import coded, drop_incomplete_pairs, read_amounts
@@ -34,7 +34,7 @@ from graphembed.tables.vocabulary import (
     WEIGHT,
     are_twins,
 )
-from walks.graph import WEIGHT_HINT, check_weights
+from walks.graph import WEIGHT_HINT
 from walks.support.buffers import as_arrow, codes_of
 from walks.support.errors import InputError
 from walks.support.keys import Keys
@@ -118,7 +118,8 @@ def _weights(table: Table, options: GraphInput, konect: re.Match[str] | None) ->
     if options.weighted is False:
         weights = _signs(table)
     elif "distance" in at:
-        weights = _closeness(table, at["distance"])
+        weights = closeness(table.numbers(at["distance"], hint=WEIGHT_HINT), _blame(table, at["distance"]))
+        table.notes.append("an edge weighs 1 / distance")
     elif "weight" in at:
         weights = read_amounts(table, at["weight"])
         name = table.names[at["weight"]] if table.names else konect[2].removeprefix("multi") if konect else ""
@@ -126,12 +127,16 @@ def _weights(table: Table, options: GraphInput, konect: re.Match[str] | None) ->
         if signed is None and {*name_words(name), plain(name)} & {*SIGN_WORDS, *VERDICT_NAMES, "signed"}:
             signed = True
         signed = signed if table.is_numeric(at["weight"]) else True
-        check_signs(weights, signed, lambda row, complaint: table.bad_cell(row, at["weight"], complaint))
+        check_signs(weights, signed, _blame(table, at["weight"]))
     else:
         weights = None
     if "verdict" in at:
         weights = read_amounts(table, at["verdict"]) * (1 if weights is None else np.abs(weights))
     return weights
+
+
+def _blame(table: Table, at: int) -> Blame:
+    return lambda row, complaint: table.bad_cell(row, at, complaint)
 
 
 def _signs(table: Table) -> np.ndarray | None:
@@ -150,14 +155,6 @@ def _signs(table: Table) -> np.ndarray | None:
         return None
     table.roles[at] = "sign"
     return weights
-
-
-def _closeness(table: Table, at: int) -> np.ndarray:
-    """The inverse of each distance. A distance of 0 counts as the shortest other one."""
-    distances = table.numbers(at, hint=WEIGHT_HINT)
-    check_weights(distances, lambda row, complaint: table.bad_cell(row, at, complaint))
-    table.notes.append("an edge weighs 1 / distance")
-    return 1 / np.maximum(distances, distances[distances > 0].min() if distances.any() else 1)
 
 
 def _times(table: Table, options: GraphInput) -> np.ndarray | None:

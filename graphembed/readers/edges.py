@@ -60,6 +60,12 @@ def check_signs(weights: np.ndarray, signed: bool | None, blame: Blame) -> None:
         raise blame(int(np.argmax(weights < 0)), "is negative; correct it, or pass signed=True if it marks distrust")
 
 
+def closeness(distances: np.ndarray, blame: Blame) -> np.ndarray:
+    """The inverse of each distance. A distance of 0 counts as the shortest other one."""
+    check_weights(distances, blame)
+    return 1 / np.maximum(distances, distances[distances > 0].min() if distances.any() else 1)
+
+
 def halved_if_symmetric(edges: Edges, matrix: sp.csr_array | None = None) -> Edges:
     """For a source that lists an undirected edge both ways, as a matrix does. `matrix` is `edges.matrix()`."""
     matrix = edges.matrix() if matrix is None else matrix

@@ -1,10 +1,10 @@
-"""Graph files that are not tables: matrices, adjacency lists, GraphML, GML, GEXF and Pajek."""
+"""Graph files that are not tables: matrices, GraphML, GML, GEXF and Pajek."""
 
 import io
 import subprocess
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,6 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from graphembed.options.reading import GraphInput
-from graphembed.readers.edge_lists import read_edge_list
 from graphembed.readers.edges import Edges
 from graphembed.readers.graph_libraries import from_networkx
 from graphembed.readers.graph_markup import parse_gml, parse_xml
@@ -104,8 +103,7 @@ def read_matrix(path: Source, options: GraphInput) -> Edges:
     with _parsing(path, "matrix"):
         nodes, entries = max(_checked(matrix).shape), matrix.size
     with _naming(path):
-        if options.demands("weight"):
-            raise InputError("a matrix has no column or attribute for weight=")
+        options.refuse_columns("a matrix")
         check_size(nodes, entries)
         if nodes > 2 * entries + MAX_UNLISTED_NODES:
             limit = f"the limit on nodes without edges is {MAX_UNLISTED_NODES:,}"
@@ -126,23 +124,14 @@ def _text_keys(nodes: list[Any]) -> Keys:
     return Keys(names)
 
 
-def read_adjacency_list(path: Source, options: GraphInput) -> Edges:
-    """Each line holds a node and then its neighbours."""
-    return read_edge_list(path, replace(options, lists=True, delimiter="space", header=bool(options.header)))
-
-
 def _read_text(path: Source, options: GraphInput) -> bytes:
     return b"".join(block for _, block in line_blocks(path, MAX_ADJACENCY_LINE_LENGTH, options.encoding))
 
 
 def read_pajek(path: Source, options: GraphInput) -> Edges:
-    """Some plain edge lists have its suffix too."""
     text = _read_text(path, options)
-    if not OTHER_FORMATS[".net"][1].match(text):
-        return read_edge_list(path, options)
     with _naming(path):
-        if options.demands("weight"):
-            raise InputError("a Pajek file has no column or attribute for weight=")
+        options.refuse_columns("a Pajek file")
         edges = parse_pajek(text.decode().split("\n"))
         return replace(edges, keys=_text_keys(list(edges.keys)))
 
@@ -166,9 +155,12 @@ def read_markup(path: Source, options: GraphInput) -> Edges:
     return replace(edges, reading="; ".join(filter(None, [f"key {origin!r}", edges.reading])))
 
 
-READERS = {
-    **dict.fromkeys((".mtx", ".npz", ".mat"), read_matrix),
-    **dict.fromkeys((".graphml", ".gml", ".gexf"), read_markup),
-    **dict.fromkeys((".net", ".paj"), read_pajek),
-    ".adjlist": read_adjacency_list,
-}
+def reader_of(path: Source, options: GraphInput) -> Callable[[Source, GraphInput], Edges] | None:
+    """None for a table. Some plain edge lists have Pajek's suffix."""
+    suffix = format_suffix(path)
+    if suffix in (".net", ".paj"):
+        _, start = next(line_blocks(path, MAX_ADJACENCY_LINE_LENGTH, options.encoding), (1, b""))
+        return read_pajek if OTHER_FORMATS[".net"][1].match(start) else None
+    if suffix in (".graphml", ".gml", ".gexf"):
+        return read_markup
+    return read_matrix if suffix in (".mtx", ".npz", ".mat") else None

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from graphembed.options.reading import GraphInput
-from graphembed.readers.edges import Edges, halved_if_symmetric
+from graphembed.readers.edges import Edges, closeness, halved_if_symmetric
 from graphembed.readers.kinds import joined, kind_names, with_node_kinds
 from walks.graph import WEIGHT_HINT
 from walks.support.buffers import as_arrow, as_numpy
@@ -37,7 +37,7 @@ def as_weights(values: Sequence[Any], edges: Edges) -> np.ndarray:
                 edge = f"the edge from {edges.keys[source]!r} to {edges.keys[target]!r}"
                 raise InputError(f"the weight {value!r:.60} of {edge} is not a number; {WEIGHT_HINT}") from None
         raise
-    weights[[at for at in np.flatnonzero(np.isnan(weights)) if values[at] is None]] = 1
+    weights[[at for at in np.flatnonzero(np.isnan(weights)).tolist() if values[at] is None]] = 1
     return weights
 
 
@@ -54,7 +54,10 @@ def _attribute(option: str, options: GraphInput, usual: Sequence[str], names: It
 
 def _with_attributes(edges: Edges, names: Iterable[Any], values: Attribute, options: GraphInput) -> Edges:
     names = set(names)
-    if (name := _attribute("weight", options, WEIGHT_ATTRIBUTES, names)) is not None:
+    if options.weighted is not False and (name := _attribute("distance", options, (), names)) is not None:
+        edges = replace(edges, weights=as_weights(values(name), edges)).noting(f"distance {name!r}")
+        edges = replace(edges, weights=closeness(edges.weights, edges.blame))  # type: ignore[arg-type]
+    elif (name := _attribute("weight", options, WEIGHT_ATTRIBUTES, names)) is not None:
         try:
             edges = replace(edges, weights=as_weights(values(name), edges))
         except InputError:
@@ -119,7 +122,7 @@ def from_networkx(graph: Any, options: GraphInput, keys: Keys | None = None) -> 
         copies = np.fromiter(map(len, entries()), np.int64, len(sources))
         sources, targets = np.repeat(sources, copies), np.repeat(targets, copies)
     defaults, names = graph.graph.get("edge_default", {}), next(details(), ())  # defaults of a GraphML file
-    if (options.weight or WEIGHT_ATTRIBUTES[0]) not in names or options.relation not in (None, *names):
+    if (options.weight or WEIGHT_ATTRIBUTES[0]) not in names or options.relation or options.distance:
         names = chain(defaults, chain.from_iterable(filter(None, details())))
     edges = Edges(Keys(nodes) if keys is None else keys, sources, targets, one_way=graph.is_directed())
     edges = _with_attributes(edges, names, attribute, options)
@@ -180,8 +183,7 @@ def _from_heterogeneous(data: Any, options: GraphInput) -> Edges:
     ]
     if not types:
         raise InputError("the HeteroData has no edges")
-    sizes = {kind: data[kind].num_nodes if {*data[kind].keys()} else None for kind in data.node_types}
-    sizes = {kind: size for kind, size in sizes.items() if size is not None}
+    sizes = {kind: size for kind in data.node_types if (size := data[kind].num_nodes) is not None}
     if unsized := [kind for first, _, last in types for kind in (first, last) if kind not in sizes]:
         raise InputError(
             f"the HeteroData does not say how many {unsized[0]!r} it has; set data[{unsized[0]!r}].num_nodes"

@@ -30,8 +30,7 @@ def from_object(data: Any, options: GraphInput) -> Edges:
         return libraries.from_networkx(data, options)
     if hasattr(data, "get_edgelist"):
         return libraries.from_igraph(data, options)
-    if options.demands("weight"):
-        raise InputError(f"weight= names a column or an edge attribute, and this {type(data).__name__} has neither")
+    options.refuse_columns(f"this {type(data).__name__}")
     if isinstance(data, Graph):
         return edges_of(data)
     if sp.issparse(data):

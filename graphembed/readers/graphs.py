@@ -1,5 +1,6 @@
 """A Graph from any files or objects that hold one."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +9,10 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import scipy.sparse as sp
 
-from graphembed.options.reading import GraphInput, Remembered
+from graphembed.options.reading import GraphInput
 from graphembed.readers.edge_lists import read_edge_list
 from graphembed.readers.edges import Edges, check_signs, to_graph
-from graphembed.readers.graph_formats import READERS
+from graphembed.readers.graph_formats import reader_of
 from graphembed.readers.graph_libraries import is_geometric
 from graphembed.readers.graph_objects import from_matrix, from_object
 from graphembed.readers.kinds import apart_by_kind, joined, kind_names, with_sides
@@ -60,71 +61,63 @@ def read_graph(data: Any, options: GraphInput) -> Graph:
 
 
 def _parts(data: Any) -> list[Part]:
-    def is_source(value: Any) -> bool:
-        return is_frame(value) or isinstance(value, Path) or (isinstance(value, str) and Path(value[:255]).exists())
-
-    if (
-        isinstance(data, list | tuple)
-        and data
-        and (any(map(is_source, data[:2])) or (is_path(data[0]) and "." in str(data[0])))
-    ):
-        names = [
-            Path(each).name.partition(".")[0] if is_path(each) else f"table{at}" for at, each in enumerate(data, 1)
-        ]
-        return [Part(each, name) for each, name in zip(data, names, strict=True)] if len(data) > 1 else [Part(data[0])]
+    if isinstance(data, list | tuple) and any(map(_is_source, data[:2])):
+        names = [Path(each).name.split(".")[0] if is_path(each) else f"table{at}" for at, each in enumerate(data, 1)]
+        return list(map(Part, data, names)) if len(data) > 1 else [Part(data[0])]
     if not isinstance(data, Mapping) or sp.issparse(data) or is_geometric(data) or not data:
         return [Part(data)]
-    if all(
-        isinstance(key, tuple) and len(key) in (2, 3) and all(isinstance(each, str) for each in key) for key in data
-    ):
-        return [
-            Part(value, key[1] if len(key) == 3 else "_".join(key), kind_names([key[0], key[-1]]))
-            for key, value in data.items()
-        ]
-    tables = all(
-        is_source(value) and getattr(value, "ndim", 2) == 2 and not _is_column(value) for value in data.values()
-    )
-    return [Part(value, str(key)) for key, value in data.items()] if tables else [Part(data)]
+    if all(map(_names_kinds, data)):
+        names = [key[1] if len(key) == 3 else "_".join(key) for key in data]
+        return list(map(Part, data.values(), names, (kind_names([key[0], key[-1]]) for key in data)))
+    if all(map(_is_source, data.values())):
+        return [Part(value, str(key)) for key, value in data.items()]
+    return [Part(data)]
 
 
-def _is_column(value: Any) -> bool:
-    return is_frame(value) and not hasattr(value, "columns") and not hasattr(value, "schema")
+def _is_source(value: Any) -> bool:
+    """A file or a table, unlike an edge, a column or a node's neighbours."""
+    if isinstance(value, str):
+        return os.path.exists(value) or bool(format_suffix(value))  # noqa: PTH110 (Path raises on a long name)
+    return is_path(value) or (is_frame(value) and (hasattr(value, "columns") or hasattr(value, "schema")))
+
+
+def _names_kinds(key: Any) -> bool:
+    return isinstance(key, tuple) and len(key) in (2, 3) and all(isinstance(each, str) for each in key)
 
 
 def _joined(parts: list[Part], options: GraphInput) -> Edges:
-    read = []
-    for part in parts:
-        edges = _read(part, options if part.kinds is None else replace(options, kinds=part.kinds))
-        read.append(
-            with_sides(edges, (part.kinds[0], part.kinds[1])) if part.kinds and edges.keys.kinds is None else edges
-        )
+    read = [_read_part(part, options) for part in parts]
     pa.default_memory_pool().release_unused()  # a table's text outweighs the graph
     if options.weighted and all(edges.weights is None for edges in read):
         raise InputError("weighted=True was given, but the graph has no weights")
     if options.time and any(edges.times is None for edges in read):
         raise InputError(f"only a table of edges holds times, which {parts[0].name} is not")
-    read = apart_by_kind(read, [part.name for part in parts], options.kinds)
+    read = apart_by_kind(read, [part.name for part in parts], options)
     edges = joined(read, [part.relation for part in parts], options.directed) if parts[0].relation else read[0]
-    if edges.keys.kinds is None:
-        return edges
-    two_sides = len(parts) == 1 and len(edges.keys.kind_names) == 2 and edges.sides is not None
-    kinds = Remembered(",".join(edges.keys.kind_names)) if two_sides else True
-    return replace(edges, decided=edges.decided | {"kinds": kinds})
+    return edges if edges.keys.kinds is None else replace(edges, decided=edges.decided | {"kinds": True})
+
+
+def _read_part(part: Part, options: GraphInput) -> Edges:
+    if part.kinds is None:
+        return _read(part, options)
+    edges = _read(part, replace(options, kinds=part.kinds))
+    return with_sides(edges, (part.kinds[0], part.kinds[1])) if edges.keys.kinds is None else edges
 
 
 def _read(part: Part, options: GraphInput) -> Edges:
     data = part.data
-    reader = READERS.get(format_suffix(data)) if is_path(data) else None
-    if not options.demands("source", "target") and _is_adjacency_frame(data):
+    if is_path(data) and format_suffix(data) == ".adjlist":
+        return read_edge_list(data, replace(options, lists=True, delimiter="space", header=bool(options.header)))
+    if is_path(data) and (reader := reader_of(data, options)):
+        edges = reader(data, options)
+    elif not options.demands("source", "target") and _is_adjacency_frame(data):
         edges = from_matrix(data.to_numpy(), options, Keys(list(data.index)))
-    elif reader is None and _is_table(data, options):
+    elif _is_table(data, options):
         return read_edge_list(data, options)
-    elif reader is None:
+    else:
         edges = from_object(data, options)
-    elif (edges := reader(data, options)).decided:  # it has turned out to be a table
-        return edges
-    if options.demands("source", "target", "distance"):
-        raise InputError(f"source=, target= and distance= choose columns of a table, which {part.name} is not")
+    if options.demands("source", "target"):
+        raise InputError(f"source= and target= choose columns of a table, which {part.name} is not")
     if edges.weights is not None and options.weighted is not False and not isinstance(data, Graph):
         try:
             check_signs(edges.weights, options.signed, edges.blame)
@@ -134,8 +127,7 @@ def _read(part: Part, options: GraphInput) -> Edges:
 
 
 def _as_it_is(graph: Graph, options: GraphInput) -> Graph:
-    if options.demands("source", "target", "weight", "distance", "relation"):
-        raise InputError("a Graph has been read already, so it has no columns to choose")
+    options.refuse_columns("a Graph that has been read")
     if options.weighted and graph.weights is None:
         raise InputError("weighted=True was given, but the graph has no weights")
     if options.time and graph.times is None:
@@ -160,14 +152,10 @@ def _is_adjacency_frame(data: Any) -> bool:
 def _is_table(data: Any, options: GraphInput) -> bool:
     if isinstance(data, list) and data and isinstance(data[0], Mapping):
         return True
-    if isinstance(data, list) and data and isinstance(data[0], tuple | list):  # triples with a relation, or lists
-        words = (
-            len(data) > 1
-            and len(data[0]) == 3
-            and isinstance(data[0][1], str)
-            and not isinstance(data[0][2], float | dict)
-        )
-        return bool(options.lists or options.demands("relation") or (words and type(data[0][0]) is type(data[0][2])))
+    if isinstance(data, list) and data and isinstance(data[0], tuple | list):
+        types = [type(cell) for cell in data[0]]
+        triples = len(data) > 1 and types in ([str, str, str], [int, str, int])  # head, relation, tail
+        return bool(triples or options.lists or options.demands("relation"))
     if isinstance(data, Mapping) and not sp.issparse(data) and not is_geometric(data):  # of columns, or of neighbours
         lengths = {len(value) if hasattr(value, "__len__") else 0 for value in data.values()}
         chosen = options.demands("source") or (options.source is not None and options.source in data)

@@ -46,9 +46,10 @@ class Interactions:
 
     def summary(self) -> str:
         disliked = 0 if self.dislikes is None else len(self.dislikes)
-        text = f"{len(self) + disliked:,} interactions of {len(self.users):,} users with {len(self.items):,} items"
+        text = f"{counted(len(self) + disliked, 'interaction')} of {counted(len(self.users), 'user')}"
+        text += f" with {counted(len(self.items), 'item')}"
         if disliked:
             text += f", {counted(disliked, 'dislike')} among them"
-        if self.strengths is not None and len(self):
+        if self.strengths is not None and len(self) and np.ptp(self.strengths):
             text += f", strengths from {self.strengths.min():g} to {self.strengths.max():g}"
         return f"{text} ({self.layout})" if self.layout else text

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from graphembed.options.reading import Remembered
+from graphembed.options.reading import GraphInput, Remembered
 from graphembed.readers.edges import Edges
 from graphembed.tables.columns import name_words, plain
 from graphembed.tables.vocabulary import FILLER_WORDS, ITEM, PART_WORDS, USER
@@ -80,9 +80,9 @@ def _occurs(edges: Edges, end: np.ndarray) -> np.ndarray:
     return occurs
 
 
-def apart_by_kind(parts: list[Edges], names: list[str], kinds: Any) -> list[Edges]:
+def apart_by_kind(parts: list[Edges], names: list[str], options: GraphInput) -> list[Edges]:
     """Give kinds to the parts that have none, as the option says. `names` are the parts' names in messages."""
-    given = kind_names(kinds)
+    kinds, given = options.kinds, kind_names(options.kinds)
     if kinds is False or all(part.keys.kinds is not None for part in parts):
         return parts
     if kinds is None and all(part.keys.kinds is None for part in parts):
@@ -94,6 +94,8 @@ def apart_by_kind(parts: list[Edges], names: list[str], kinds: Any) -> list[Edge
     # A model's later tables may join other kinds than its first did, and their headers then say so.
     if given and not (isinstance(kinds, Remembered) and all(pair and {*pair} & {*given} for pair in pairs)):
         pairs = [(given[at % len(given)], given[at % len(given) + 1]) for at in range(0, 2 * len(parts), 2)]
+    elif isinstance(options.source, Remembered) and isinstance(options.target, Remembered):
+        pairs = [pair or header_kinds((options.source, options.target)) for pair in pairs]
     for part, name, pair in zip(parts, names, pairs, strict=True):
         if pair is None and part.keys.kinds is None:
             example = ",".join(["user,item"] * len(parts))

@@ -149,6 +149,12 @@ def _named_leftovers(table: Table, roles: PairRoles, weighted: bool | None) -> N
             amounts += [at] * (not clues.describes(table, at, ends))
         elif clues.holds_opinions(table, at) and not (_is_id(name) or clues.describes(table, at, ends)):
             doubtful.append(at)
+    ratings = [at for at in amounts if clues.is_named_rating(table.names[at])]
+    if ratings and not roles.one_set and roles.amounts[0].choice is None:  # only they can tell of dislikes
+        counted = table.places.get("weight")
+        if counted is not None and not clues.is_named_rating(table.names[counted]):
+            del table.roles[counted]
+        amounts = ratings
     if _has_amount(table, roles):
         return
     if len(amounts) == 1:

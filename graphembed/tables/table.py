@@ -125,7 +125,7 @@ class Table(Contents):
             if blank.all():
                 raise InputError(f"{self.name}: no row has all of {', '.join(map(self.label, places))}")
             self.keep_rows(np.flatnonzero(~blank))
-            self.notes.append(f"{counted(np.count_nonzero(blank), 'incomplete row')} left out")
+            self.notes.append(f"{counted(int(blank.sum()), 'incomplete row')} left out")
 
     def spread_lists(self, owner_at: int, at: int, *, keep_lone: bool = False) -> np.ndarray | None:
         """If a column holds lists, give each of their members a row.
