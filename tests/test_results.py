@@ -77,6 +77,11 @@ def test_a_filter_that_matches_nothing_says_why(model, where, message):
         model.similar("item:1", where=where)
 
 
+def test_a_filter_on_another_kind_names_the_way_out(model):
+    assert "--kind item" in run("similar shop.arrow user:1 --where genres=Horror").stderr
+    assert run("similar shop.arrow user:1 --where genres=Horror --kind item").stdout.count("\n") == 2
+
+
 def test_titles_go_to_items_and_not_to_the_users_with_their_ids(model):
     (record,) = json.loads(run("similar shop.arrow item:3 --where year<1980 --names films.csv --json").stdout)
     assert (record["key"], record["name"], record["query_name"]) == ("1", "Alien, The", "Cube")

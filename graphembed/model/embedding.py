@@ -347,7 +347,6 @@ class Embedding:
         self, asking: np.ndarray, k: int, kind: str | None, among: Any, where: Where, approximate: bool
     ) -> Callable[[np.ndarray], Found]:
         """A search for any of the asking rows. Without `kind`, each is answered in its own kind."""
-        k, allowed = self._width(k), self._allowed(kind, among, where)
 
         def by_kind(rows: np.ndarray) -> dict[str | None, np.ndarray]:
             if kind or self.keys.kinds is None:
@@ -355,9 +354,11 @@ class Embedding:
             codes = self.keys.kinds[rows]
             return {self.keys.kind_names[code]: np.flatnonzero(codes == code) for code in np.unique(codes)}
 
-        searches = {
-            name: Neighbours(self, k, name, allowed, approximate, len(these)) for name, these in by_kind(asking).items()
-        }
+        k, asked = self._width(k), by_kind(asking)
+        if where and asked:  # it must match something that these keys can be given
+            among = self._rankable(kind, among) & np.logical_or.reduce(list(map(self.keys.is_kind, asked)))
+        allowed = self._allowed(kind, among, where)
+        searches = {name: Neighbours(self, k, name, allowed, approximate, len(these)) for name, these in asked.items()}
 
         def search(rows: np.ndarray) -> Found:
             found, scores = np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)

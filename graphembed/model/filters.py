@@ -46,6 +46,10 @@ def matching(model: Contents, where: Where, among: np.ndarray) -> np.ndarray:
         meets = ~meets if condition.test == "!=" else meets
         if not (meets & among).any():
             known = trait.values.filter(as_arrow(among[trait.rows]))
+            if not len(known) and len(trait.rows) and (kind := model.keys.kind_of(trait.rows[0])):
+                raise InputError(
+                    f"{str(condition)!r} describes keys of the kind {kind}; ask for those with kind={kind}"
+                )
             raise InputError(f"nothing matches {str(condition)!r}{_hint(known, condition)}")
         kept &= meets
     if conditions and not kept.any():
