@@ -1,19 +1,22 @@
 """From the two trained tables to node vectors, in place."""
 
+import math
+
 import numpy as np
 
 from graphembed.engine.trained import Trained
 from graphembed.options.nodes import NodeOptions
 from graphembed.options.training import Settings
 from graphembed.recipes.node_graphs import undirected
-from graphembed.recipes.smoothing import by_rows, smooth, whiten
+from graphembed.recipes.smoothing import by_rows, mean_neighbourhood, smooth, whiten
 from walks.graph import Graph
 
 # Directions are evened out by this power of their singular values: 0 leaves them, and 1 makes them all equal.
 WHITENING = 0.5
-LOW_PASS = (0, 1)  # P + P², as the steps of `smooth`
+# The filter is P + P², after as many further steps as a sparse graph needs to reach about this many nodes.
+REACHED = 64
 # The tables are lined up on about this many of their rows, or on all.
-ALIGNED_ROWS = 20_000
+ALIGNED_ROWS = 8192
 
 
 def node_vectors(tables: Trained, vectors: np.ndarray, graph: Graph, options: NodeOptions, settings: Settings) -> None:
@@ -53,7 +56,8 @@ def merge_tables(tables: Trained, vectors: np.ndarray, settings: Settings) -> No
 
 def refine(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
     """Spectral propagation after ProNE (Zhang et al., 2019): filter over an undirected graph, and whiten."""
-    smooth(vectors, graph, LOW_PASS, settings)
+    steps = max(2, math.ceil(math.log(REACHED, mean_neighbourhood(graph))))
+    smooth(vectors, graph, [0] * (steps - 1) + [1], settings)
     # A mean over many neighbours is short, so rows count by their degree.
     scales = np.sqrt(graph.degrees + 1, dtype=np.float32)
 

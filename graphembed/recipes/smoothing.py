@@ -89,6 +89,11 @@ def smooth(vectors: np.ndarray, graph: Graph, steps: Sequence[float], settings: 
         block[:] = next(results)
 
 
+def mean_neighbourhood(graph: Graph) -> float:
+    """How many rows a mean takes in, among the nodes that have edges."""
+    return 1 + max(1, len(graph.indices) / max(1, np.count_nonzero(graph.degrees)))
+
+
 def by_rows(function: Callable[[slice], Any], count: int, settings: Settings) -> Any:
     """The sum of the function's results on blocks of rows, which does not depend on the number of threads."""
     blocks = (slice(start, start + ROWS_AT_ONCE) for start in range(0, count, ROWS_AT_ONCE))

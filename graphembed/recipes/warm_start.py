@@ -10,7 +10,7 @@ from graphembed.engine.start import Start
 from graphembed.engine.tables import fill_random
 from graphembed.model.search import inverse_norms
 from graphembed.options.training import Settings
-from graphembed.recipes.smoothing import by_rows, smooth, whiten
+from graphembed.recipes.smoothing import by_rows, mean_neighbourhood, smooth, whiten
 from walks.graph import Graph
 from walks.randomness import derive_seed
 
@@ -22,15 +22,13 @@ LEFT = 0.1
 # but goes along no more than this many edges for each node, which costs a fraction of one walk's training.
 MOST_EDGES = 48
 LENGTH = 2.0  # of an input row
-# Negative sampling scores most pairs far below 0. One column of both tables starts out giving that offset.
-OFFSET, FEWEST_FOR_OFFSET = 1.5, 16
 
 
 def fill_smooth(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
     """Unit rows that lie close where an undirected graph's nodes do. Those without edges are zero."""
     linked, seed = graph.degrees > 0, derive_seed(settings.seed)
     rows, count = np.arange(len(graph)), np.count_nonzero(linked)
-    most = max(1, round(MOST_EDGES / (len(graph.indices) / count + 1)))
+    most = max(1, round(MOST_EDGES / mean_neighbourhood(graph)))
 
     def randomise(block: slice) -> None:
         fill_random(vectors[block], rows[block], vectors.shape[1], 1.0, seed)
@@ -62,10 +60,7 @@ def as_start(vectors: np.ndarray, known: np.ndarray, settings: Settings) -> Star
     Contexts start at zero, as in word2vec. A copy of the inputs would overstate how alike neighbours are in a graph
     with little structure, and training would undo the start to correct that.
     """
-    objective, context = resolve_loss(settings)[0], np.zeros(vectors.shape[1], np.float32)
-    if objective.mode == Mode.SAMPLED_SOFTMAX:
+    if resolve_loss(settings)[0].mode == Mode.SAMPLED_SOFTMAX:
         return Start(vectors, vectors, known)
     vectors *= LENGTH
-    if objective.mode == Mode.LOGISTIC and not objective.has_biases and len(context) >= FEWEST_FOR_OFFSET:
-        vectors[:, -1], context[-1] = OFFSET, -OFFSET
-    return Start(vectors, np.broadcast_to(context, vectors.shape), known)
+    return Start(vectors, np.broadcast_to(np.float32(0), vectors.shape), known)
