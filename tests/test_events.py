@@ -147,3 +147,45 @@ def test_without_times_rows_keep_their_order(read):
 def test_bad_logs_name_the_cause(read, lines, options, message):
     with pytest.raises(InputError, match=message):
         read(*lines, **options)
+
+
+def test_clicks_in_a_row_are_one_entry_that_remembers_their_number():
+    sessions = read_sessions(log_of("a a a b a $a", "$c"))
+    offsets, rows = sessions.every_click()
+    assert (offsets.tolist(), rows.tolist()) == ([0, 5, 6], [0, 0, 0, 1, 0, 2])
+
+
+def test_a_dislike_is_a_skip_and_takes_back_its_click(read):
+    rows = ["session,time,item,event", "s,1,a,view", "s,2,b,view", "s,3,b,Thumbs down", "s,4,c,view", "t,1,b,view"]
+    assert read(*rows) == read(*rows, click="*") == read(*rows, click="*w*") == ["a c -b", "b"]
+    assert read("session,time,item,event", "s,1,a,view", "s,2,b,meh", dislike="meh") == ["a -b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "yes", "no"), [("clicked", "1", "0"), ("liked", "true", "false"), ("rating", "4.5", "1")]
+)
+def test_a_column_of_opinions_is_asked_about_and_the_advice_works(read, name, yes, no):
+    rows = [
+        f"session,time,item,{name}",
+        *(f"{n},{at},{cell}" for n in range(20) for at, cell in enumerate([f"a,{yes}", f"b,{no}"])),
+    ]
+    with pytest.raises(InputError, match=f"event='{name}' with click='{yes}' and dislike='\\*'"):
+        read(*rows)
+    assert set(read(*rows, event=name, click=yes, dislike="*")) == {"a -b"}
+    assert set(read(*rows, event=name, click="*")) == {"a b"}
+
+
+def test_incomplete_rows_other_encodings_and_bare_pairs(read, tmp_path):
+    rows = ["session,time,item,event", "s,1,a,click", "s,2,,click", ",3,x,click", "s,4,,sort", "s,5,b,book"]
+    with pytest.raises(InputError, match="skip_incomplete"):
+        read(*rows, ignore="sort")
+    assert read(*rows, ignore="sort", skip_incomplete=True) == ["a $b"]
+    assert read("7,b", "8,c", "7,a") == ["b a", "c"]
+    (tmp_path / "old.csv").write_bytes("session,item\ns,café\ns,thé\n".encode("latin-1"))
+    assert told(read_sessions(tmp_path / "old.csv", encoding="latin-1")) == ["café thé"]
+
+
+def test_the_summary_tells_the_unit_and_span_of_times():
+    log = {"session": [1, 1], "item": ["a", "b"], "timeframe": [0, 600_000]}
+    assert "times in seconds; times span 7 days; time_format= sets" in read_sessions(log, gap=30).summary()
+    assert "times in milliseconds; times span 10 minutes" in read_sessions(log, gap=30, time_format="ms").summary()

@@ -40,7 +40,7 @@ class Listings(RankingModel):
         "popularity": 0.2,
         "trend": 0.2,
         "together": [[0.2, 0.05]],
-        "follows": [[0.4, 0.05]],
+        "follows": [[0.3, 0.05], [1.5, 0.5]],
         "similar_sessions": [[0.4, 0.02]],
         "clicked": 2.0,
         "clicked_lately": 2.0,
@@ -78,8 +78,8 @@ class Listings(RankingModel):
     ) -> Ranking:
         """Every candidate, best first, by the score that `recommend` gives it after these clicks, oldest first.
 
-        Likeness to the skips lowers the score, by `skip_weight` times what likeness to the clicks adds. Unknown clicks
-        and skips are passed over, and if none is left popularity ranks. Unknown candidates come last, at -inf.
+        Likeness to the skips lowers the score, the more the higher `skip_weight` is. Unknown clicks and skips are
+        passed over, and if none is left popularity ranks. Unknown candidates come last, at -inf.
         """
         check_number("skip_weight", skip_weight, 0)
         candidates, clicks, skips = list(dict.fromkeys(as_list(candidates))), as_list(clicks), as_list(skips)
@@ -109,7 +109,7 @@ class Listings(RankingModel):
     def products(self, queries: Queries) -> dict[str, Product]:
         liked = _liked(queries)
         tastes = {
-            "last_cosine": self._sum_of_units(liked, liked.ages == 0),
+            "last_cosine": self._sum_of_units(liked, _last(liked)),
             "recent_cosine": units(self._sum_of_units(liked, _recency(liked))),
             "session_cosine": units(self._sum_of_units(liked, liked.strengths)),
         }
@@ -121,7 +121,7 @@ class Listings(RankingModel):
     def count_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
         liked = _liked(queries)
         recent, clicked = liked.matrix(_recency(liked)), liked.matrix(1).sign()
-        signals = {"clicked": clicked, "clicked_lately": recent, "clicked_last": liked.matrix(liked.ages == 0)}
+        signals = {"clicked": clicked, "clicked_lately": recent, "clicked_last": liked.matrix(_last(liked))}
         if "together" not in self.columns:  # format 1 kept no counts
             return signals
         pairs = {name: recent @ self.columns[name] for name in ("together", "follows")}
@@ -179,9 +179,17 @@ class Listings(RankingModel):
 
 
 def _liked(queries: Queries) -> Queries:
-    if (likes := queries.strengths > 0).all():
+    """Without rejections, and with strengths up to 1, which is the scale that the weights were fitted on."""
+    if (queries.strengths == 1).all():
         return queries
-    return Queries.of_histories(queries.offsets, np.where(likes, queries.history, -1), queries.size, queries.strengths)
+    owners, strongest = np.arange(len(queries)).repeat(queries.lengths), np.full(len(queries), 1e-30)
+    np.maximum.at(strongest, owners, queries.strengths)
+    liked, shares = np.where(queries.strengths > 0, queries.history, -1), queries.strengths.clip(0) / strongest[owners]
+    return Queries.of_histories(queries.offsets, liked, queries.size, shares)
+
+
+def _last(queries: Queries) -> np.ndarray:
+    return queries.strengths * (queries.ages == 0)
 
 
 def _recency(queries: Queries) -> np.ndarray:

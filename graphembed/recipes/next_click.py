@@ -16,6 +16,7 @@ from graphembed.recipes.weight_fitting import fit_weights
 # The share of the clicks to hide. A small log hides more, to have enough to measure on.
 HIDDEN_SHARES, HIDDEN_CLICKS = (0.05, 0.25), 20_000
 ASKED_CLICKS = 2000
+LONGEST_QUESTION = 500  # earlier clicks, or a very long session would take memory by its square
 
 
 class NextClicks(NamedTuple):
@@ -54,8 +55,9 @@ class NextClicks(NamedTuple):
 
     def questions(self, size: int) -> tuple[Queries, sp.csr_array]:
         """For answerable clicks: what came before each, and a line that marks its item."""
-        offsets = np.append(0, (lengths := self.places - self.starts).cumsum())
-        earlier = self.clicks[(self.starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])]
+        lengths = np.minimum(self.places - self.starts, LONGEST_QUESTION)
+        offsets = np.append(0, lengths.cumsum())
+        earlier = self.clicks[(self.places - offsets[1:]).repeat(lengths) + np.arange(offsets[-1])]
         answers = Queries.of_histories(np.arange(len(offsets)), self.clicks[self.places], size)
         return Queries.of_histories(offsets, earlier, size), answers.matrix()
 

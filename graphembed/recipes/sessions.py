@@ -16,7 +16,7 @@ from graphembed.engine.trained import Trained
 from graphembed.engine.training import fit_tables
 from graphembed.model.listings import Listings
 from graphembed.model.search import inverse_norms
-from graphembed.model.traits_growth import grown
+from graphembed.model.traits_growth import grown, with_keys
 from graphembed.model.traits_listings import with_listings
 from graphembed.options.reading import SessionReading
 from graphembed.options.sessions import EPOCHS, NEGATIVES, TEMPERATURE, SessionOptions, TermWeights
@@ -105,16 +105,14 @@ class _Trainer:
     def terms(self, sessions: Sessions) -> dict[str, Term]:
         """Those that the data and the weights allow, by what they learn from."""
         options, booked = self.run.options, sessions.booked >= 0
-        weights = np.array([options.booked_weight, options.region_weight, options.impression_weight], float)
-        pull, spread, push = (
-            weights * (SOFTMAX_FACTORS if isinstance(self.run.objective, SampledSoftmax) else 1)
-        ).tolist()
+        pull, spread, push = SOFTMAX_FACTORS if isinstance(self.run.objective, SampledSoftmax) else (1, 1, 1)
         bookings = RowLists(sessions.booked[booked], np.append(0, booked.cumsum()))
         skips = RowLists(sessions.skipped_rows, sessions.skipped_offsets)
+        regions = int(self.regions.max()) + 1
         found = [
-            (len(bookings.rows), "booking", GlobalContext(bookings, weight=pull)),
-            (int(self.regions.max()) + 1, "region", GroupNegatives(self.regions, weight=spread)),
-            (len(skips.rows), "skip", ExplicitNegatives(skips, weight=push)),
+            (len(bookings.rows), "booking", GlobalContext(bookings, weight=pull * options.booked_weight)),
+            (regions, "region", GroupNegatives(self.regions, weight=spread * options.region_weight)),
+            (len(skips.rows), "skip", ExplicitNegatives(skips, weight=push * options.impression_weight)),
         ]
         return {counted(count, what): term for count, what, term in found if count and term.weight}
 
@@ -164,10 +162,16 @@ def _check(trainer: _Trainer, sessions: Sessions, start: Start | None) -> tuple[
 
 
 def _check_on_new(old: Listings, sessions: Sessions) -> dict[str, Any] | None:
-    """The old model has not seen the new sessions, so they are a held-out part as they stand, if there are enough."""
-    earlier = (old.report.get("held_out") or {}).get("pairs", 0)
-    clicks = hidden_clicks(sessions, grown(old.candidates(None), len(sessions.keys)), earlier // 2)
-    return None if clicks is None or "clicks" not in old.parts else fit_next_click(old, clicks)
+    """The old vectors have seen none of the new sessions, so with the first half counted the rest are held out."""
+    kept, hidden = split_latest(sessions, 0.5)
+    known = grown(old.candidates(None), len(kept.keys)) | (np.bincount(kept.rows, minlength=len(kept.keys)) > 0)
+    clicks = hidden_clicks(hidden, known, fewest=(old.report.get("held_out") or {}).get("pairs", 0) // 2)
+    if clicks is None:
+        return None
+    trial = with_keys(old, sessions.keys)
+    trial.counts = trial.counts + np.bincount(kept.rows, minlength=len(trial))
+    trial.add_sessions(kept.offsets, kept.rows)
+    return fit_next_click(trial, clicks)
 
 
 def _adopt(run: Run[SessionOptions], model: Listings, check: dict[str, Any] | None) -> None:
