@@ -88,3 +88,10 @@ def test_vectors_in_another_encoding_load_once_it_is_named(tmp_path, name, text)
     with pytest.raises(ge.InputError, match="encoding="):
         ge.load(tmp_path / name)
     assert ge.load(tmp_path / name, encoding="latin-1")["Zoë"].tolist() == [1, 0.5]
+
+
+@pytest.mark.parametrize("shape", [str, lambda path: [path], lambda path: {"node": path}])
+def test_a_file_beside_the_input_is_not_overwritten(tmp_path, shape):
+    (features := tmp_path / "features.csv").write_text("node,colour\na,red\n")
+    with pytest.raises(ge.InputError, match="also an input"):
+        ge.embed_nodes([("a", "b")], features=shape(features), output=features)

@@ -39,7 +39,7 @@ class Run(Generic[Given]):
         self.objective, self.terms = resolve_loss(self.settings)
         check_request(self.settings)
         self.console = Console(options.verbose)
-        self.protect([*self.inputs, *options.files()])
+        self.protect([*inputs, *options.files()])
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -55,7 +55,8 @@ class Run(Generic[Given]):
     def protect(self, inputs: Iterable[Any]) -> None:
         """Refuse an output that cannot be written, or that is one of these inputs."""
         if self.options.output is not None:
-            check_output(self.options.output, None, inputs, self.options.replace_spaces)
+            files = [each for data in inputs for each in files_of(data)]
+            check_output(self.options.output, None, files, self.options.replace_spaces)
 
     def check_keys(self, keys: Keys) -> None:
         """Refuse now an output format that could not hold the keys after training."""
