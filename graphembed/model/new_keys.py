@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from graphembed.model.traits_listings import with_listings
 from graphembed.model.traits_map import TraitMap
 from graphembed.model.traits_nodes import estimate_nodes, neighbours
 from graphembed.options.reading import Remembered
-from graphembed.readers.features_objects import sources_of
+from graphembed.readers.features_objects import as_matrix, sources_of
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
@@ -42,6 +43,8 @@ def vectors_for(
 ) -> tuple[Keys, np.ndarray, np.ndarray]:
     """The keys without repeats, their vectors, and whether each has one."""
     wanted = list(dict.fromkeys([keys] if isinstance(keys, str) else Keys(keys)))
+    if (matrix := as_matrix(features)) and len(matrix[0]) == len(wanted) and not hasattr(features, "vectors"):
+        features = SimpleNamespace(keys=Keys(wanted), vectors=matrix[1])
     if features is not None or edges is not None:
         slim = replace(model, input_vectors=None, context_vectors=None)
         is_shop = model.settings.get("recipe") == "items" and edges is None
@@ -88,7 +91,7 @@ def _rows(model: Any, keys: list[Any], kind: str | None) -> np.ndarray:
 def _mean(model: Any, keys: list[Any], kind: str | None) -> np.ndarray:
     weights = np.ones(len(keys), np.float32)
     if model.settings.get("recipe") == "words":
-        shares = np.append(model.counts, 0)[_rows(model, keys, kind)] / model.counts.sum()
+        shares = np.append(model.counts, model.counts.min())[_rows(model, keys, kind)] / model.counts.sum()
         weights *= HALVING_SHARE / (HALVING_SHARE + shares)
     return units((weights @ units(vectors_of(model, keys, kind)))[None])[0]
 

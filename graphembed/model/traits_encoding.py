@@ -12,7 +12,7 @@ from graphembed.readers.features_table import CATEGORY, COORDINATE, NUMBER, WORD
 from walks.support.buffers import as_arrow, as_numpy, text_array
 from walks.support.keys import Keys
 
-# A number is shared between the two nearest of this many quantiles, and again between the two nearest of three.
+# A number is shared between the two nearest of this many bands, and again between the two nearest of three.
 KNOTS = 9
 # A place is in one cell of each of these grids, which are this many degrees wide: from 500 m to 2,000 km.
 CELLS = 0.005 * 2.0 ** np.arange(13)
@@ -114,6 +114,7 @@ def _knots(features: Features, known: np.ndarray) -> tuple[Keys, np.ndarray]:
 def _bands(name: str, rows: np.ndarray, values: np.ndarray, knots: np.ndarray) -> Entries:
     distinct, places = np.unique(knots, return_inverse=True)
     ranks = np.interp(values, distinct, np.bincount(places, np.linspace(0, 1, KNOTS)) / np.bincount(places))
+    ranks = (ranks + np.interp(values, distinct[[0, -1]], [0, 1])) / 2  # ranks alone would hide wide gaps
     codes, shares = [], []
     for first, count in ((0, KNOTS), (KNOTS, 3)):
         below = np.minimum(ranks * (count - 1), count - 2).astype(int)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -55,8 +55,8 @@ def read_features(
         data = _loaded(data, encoding)
     role = key_role(holder, key)
     if (matrix := as_matrix(data)) is not None:
-        features = _of_matrix(*matrix, ways, source)
-    elif isinstance(data, Mapping) and not any(plain(str(name)) in role.names for name in data):
+        features = replace(_of_matrix(*matrix, ways, source), numbered=not hasattr(data, "vectors"))
+    elif isinstance(data, Mapping) and not _holds_columns(data, role):
         rows = np.arange(len(data))
         columns = [Column(name, cells, rows, _complaint(name, list(data))) for name, cells in as_columns(data).items()]
         features = _of_columns(Keys(list(data)), columns, ways, source)
@@ -67,6 +67,15 @@ def read_features(
     if not features.values.nnz:
         raise InputError(f"{source} holds no value that two keys could share, such as a genre or a price")
     return features
+
+
+def _holds_columns(data: Mapping[Any, Any], role: Role) -> bool:
+    """Whether a mapping is a table: equally long columns, one of them named as keys are."""
+    lengths = {
+        len(each) if isinstance(each, Sized) and not isinstance(each, str | Mapping) else -1 for each in data.values()
+    }
+    usual = {*role.names, *USER.names, *ITEM.names}
+    return len(lengths) == 1 and -1 not in lengths and any(plain(str(name)) in usual for name in data)
 
 
 def key_role(holder: str, key: Choice) -> Role:

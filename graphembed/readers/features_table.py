@@ -37,6 +37,7 @@ class Features:
     ways: dict[str, str] = field(default_factory=dict)  # how each column was taken, so that later files read alike
     source: str = "the features"
     holder: str = ""  # the name of the column of keys, which may be a kind's
+    numbered: bool = False  # the keys are only the numbers of a matrix's rows
 
     @classmethod
     def of(
@@ -74,6 +75,11 @@ class Features:
                 f"no key of {self.source}, such as {self.keys[0]!r}, is in the data, which has {other!r}; "
                 f"put the data's {kind or 'key'}s in its first column"
             )
+        if self.numbered and must_match and matched.sum() < keys.is_kind(kind or self._kind_in(keys)).sum():
+            raise InputError(
+                f"a matrix of features needs a row for each key, counted from 0, but its {len(rows):,} rows match only "
+                f"{matched.sum():,}; for other keys, give a mapping or a data frame"
+            )
         return np.where(matched, rows, -1)
 
     def joined(self, keys: Keys, kind: str | None = None) -> tuple[Keys, np.ndarray]:
@@ -109,11 +115,14 @@ class Features:
         ways = [f"{repr(name) + ' ' if name else ''}as {way}" for name, way in self.ways.items()]
         return ", ".join(ways[:12]) + ", ..." * (len(ways) > 12)
 
+    def _kind_in(self, keys: Keys) -> str | None:
+        return next((name for name in keys.kind_names if name.casefold() == self.holder), None)
+
     def _with_kinds(self, keys: Keys, kind: str | None) -> Keys:
         """The described keys with their kinds: the one given, their column's name, or a prefix as in "paper:7"."""
         if keys.kinds is None or self.keys.kinds is not None:
             return self.keys
-        if kind := kind or next((name for name in keys.kind_names if name.casefold() == self.holder), None):
+        if kind := kind or self._kind_in(keys):
             return Keys.of_kinds({kind: self.keys})
         parts = pc.extract_regex(self.keys.to_arrow(), r"(?s)^(?P<kind>[^:]*):(?P<key>.*)")
         kinds = as_indices(pc.index_in(pc.struct_field(parts, 0), pa.array(keys.kind_names, pa.large_string())))

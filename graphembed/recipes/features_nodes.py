@@ -14,14 +14,14 @@ from scipy.linalg import orthogonal_procrustes
 from graphembed.model.search import inverse_norms, units
 from graphembed.model.traits_encoding import Encoder
 from graphembed.model.traits_map import TraitMap, compact
-from graphembed.readers.features_table import Features
+from graphembed.readers.features_table import NUMBER, Features
 
 COMPONENTS, POWER_STEPS = 256, 3
 MOST_FITTED_ROWS, MOST_SAMPLED_ROWS, MOST_PAIRS = 100_000, 20_000, 20_000
 SURE = 3  # standard errors by which a correlation must differ from 0
 # The features count as much as the walks when their correlations add up to this, and a node has this many traits.
-EVEN_AGREEMENT, EVEN_TRAITS = 3.0, 2.8
-MOST_ODDS = 40.0
+EVEN_AGREEMENT, EVEN_TRAITS = 2.0, 6.5
+ONE_TRAIT_ODDS, MOST_ODDS = 0.125, 40.0
 # PageRank restarts with this times the features' correlation: those that say more by themselves spread less.
 RESTART, RESTARTS, SPREAD_STEPS = 0.5, (0.1, 0.9), 8
 NEIGHBOUR_DAMPING = 0.6  # a neighbour counts by its degree to minus this power
@@ -39,7 +39,7 @@ class Components:
     encoded: sp.csr_array
     axes: np.ndarray  # traits by components
     centre: np.ndarray
-    traits_each: float  # of a node that has any
+    traits_each: float  # of a node that has any; a number counts half
 
     @classmethod
     def of(cls, features: Features) -> "Components":
@@ -53,7 +53,9 @@ class Components:
             axes = axes @ (turn / np.sqrt(squares))
         reduced = sample @ axes - mean @ axes
         axes = axes @ _main_axes(reduced.T @ reduced, 1e-5)[1]
-        return cls(encoder, encoded, axes, mean @ axes, features.values.nnz / features.described.sum())
+        held = np.bincount(features.values.indices, minlength=len(features.forms))
+        traits = held @ np.where(features.forms < NUMBER, 1, 0.5)
+        return cls(encoder, encoded, axes, mean @ axes, traits / features.described.sum())
 
     def at(self, rows: Any) -> np.ndarray:
         """Zeros for a node without features."""
@@ -82,8 +84,8 @@ def join(vectors: np.ndarray, linked: sp.csr_array, components: Components, like
         own[block] = units(components.at(block))
     agreement, restart = _agreement(own, linked)
     # Few components, or few traits for each node, cannot stand in for the walks, however well they agree.
-    odds = (agreement / EVEN_AGREEMENT) ** 1.5 * own.shape[1] / COMPONENTS
-    if not (odds := min(odds, (components.traits_each / EVEN_TRAITS) ** 2, MOST_ODDS)):
+    odds = (agreement / EVEN_AGREEMENT) ** 1.5 * (own.shape[1] / COMPONENTS) ** 0.5
+    if not (odds := min(odds, ONE_TRAIT_ODDS + (components.traits_each / EVEN_TRAITS) ** 3.5, MOST_ODDS)):
         return 0.0
     _spread(own, linked, restart)
     share = odds / (1 + odds)
@@ -135,8 +137,11 @@ def _correlations(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, fl
     mean = (first.mean(axis=0) + second.mean(axis=0)) / 2
     first, second = first - mean, second - mean
     products = first * second / ((first**2 + second**2).mean(axis=0) / 2 + 1e-12)
-    sums = products.sum(axis=1)
-    return products.mean(axis=0).clip(0), max(0.0, float(sums.mean() - SURE * sums.std() / len(sums) ** 0.5))
+    means, errors, sums = products.mean(axis=0), products.std(axis=0) / len(first) ** 0.5, products.sum(axis=1)
+    # Many components may each agree a little, or a few a lot.
+    together = sums.mean() - SURE * sums.std() / len(sums) ** 0.5
+    alone = means[means > (SURE + 1) * np.maximum(errors, len(first) ** -0.5)].sum()
+    return means.clip(0), float(max(together, alone))
 
 
 def _spread(own: np.ndarray, linked: sp.csr_array, restart: float) -> None:
