@@ -134,6 +134,8 @@ def test_hetero_data():
         graph = read_graph(source)
         assert (edges(graph), len(graph), graph.directed) == (LIBRARY, 5, False)
         assert (graph.relations.names, sorted(set(graph.weights))) == (("by", "cites"), [1, 2])
+    del data["author"]
+    assert len(read_graph(data)) == 4
     data["author"].num_nodes = 1
     with pytest.raises(InputError, match="beyond num_nodes"):
         read_graph(data)

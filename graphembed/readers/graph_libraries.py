@@ -22,11 +22,13 @@ WEIGHT_ATTRIBUTES = ("weight", "Weight", "WEIGHT", "weights", "value", "edge_wei
 RELATION_ATTRIBUTES = ("relation", "edge_type", "type")
 KIND_ATTRIBUTES = ("kind", "node_type", "type", "ntype", "bipartite")
 
-Attribute = Callable[[Any], Sequence[Any]]  # its value for each edge or node, or None where it is lacking
+Attribute = Callable[[Any], Any]  # its value for each edge or node, or None where it is lacking
 
 
-def as_weights(values: Sequence[Any], edges: Edges) -> np.ndarray:
+def as_weights(values: Sequence[Any] | np.ndarray, edges: Edges) -> np.ndarray:
     """None stands for 1."""
+    if isinstance(values, np.ndarray):
+        return values.astype(np.float64)
     try:
         weights = np.fromiter(values, np.float64, len(values))
     except (TypeError, ValueError, OverflowError):
@@ -183,11 +185,7 @@ def _from_heterogeneous(data: Any, options: GraphInput) -> Edges:
     ]
     if not types:
         raise InputError("the HeteroData has no edges")
-    sizes = {kind: size for kind in data.node_types if (size := data[kind].num_nodes) is not None}
-    if unsized := [kind for first, _, last in types for kind in (first, last) if kind not in sizes]:
-        raise InputError(
-            f"the HeteroData does not say how many {unsized[0]!r} it has; set data[{unsized[0]!r}].num_nodes"
-        )
+    sizes = _sizes(data)
     keys = Keys.of_kinds({kind: Keys(np.arange(sizes[kind])) for kind in kind_names([*sizes])})
     starts = dict(zip(sizes, np.cumsum([0, *sizes.values()]).tolist(), strict=False))
     # One option serves every type of edge, and not each of them has that attribute.
@@ -207,6 +205,16 @@ def _from_heterogeneous(data: Any, options: GraphInput) -> Edges:
     return joined(parts, [each[1] if plain.count(each[1]) == 1 else "_".join(each) for each in types], options.directed)
 
 
+def _sizes(data: Any) -> dict[str, int]:
+    """A kind that does not say how many nodes it has goes up to the last that an edge names."""
+    stated = {kind: size for kind in data.node_types if (size := data[kind].num_nodes) is not None}
+    named: dict[str, int] = {}
+    for (first, _, last), store in data.edge_items():
+        for kind, end in zip((first, last), on_host(store.get("edge_index", [])), strict=False):
+            named[kind] = max(named.get(kind, 0), int(end.max(initial=-1)) + 1)
+    return stated | {kind: size for kind, size in named.items() if kind not in stated}
+
+
 def _stored_edges(store: Any, keys: Keys, options: GraphInput) -> Edges:
     names = set(store.keys() if hasattr(store, "keys") else vars(store))
     if "edge_index" in names:
@@ -218,12 +226,10 @@ def _stored_edges(store: Any, keys: Keys, options: GraphInput) -> Edges:
         edges = Edges(keys, ends[0], ends[1], None if (entries.data == 1).all() else entries.data)
     else:
         raise InputError("the graph has neither edge_index nor adj_t")
-    if len(edges.sources) and not 0 <= np.min([edges.sources, edges.targets]) <= np.max(
-        [edges.sources, edges.targets]
-    ) < len(keys):
+    if any(end.min(initial=0) < 0 or end.max(initial=-1) >= len(keys) for end in (edges.sources, edges.targets)):
         raise InputError(f"the ends of edges must be row numbers from 0 to {len(keys) - 1:,}")
     count = len(edges.sources)
     of_edges = {name for name in names if getattr(getattr(store, name), "shape", None) in ((count,), (count, 1))}
     if edges.weights is not None and not options.demands("weight"):
         return edges
-    return _with_attributes(edges, of_edges, lambda name: on_host(getattr(store, name)).reshape(-1), options)  # type: ignore[arg-type, return-value]
+    return _with_attributes(edges, of_edges, lambda name: on_host(getattr(store, name)).reshape(-1), options)

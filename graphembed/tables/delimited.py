@@ -203,8 +203,8 @@ def _weight_cell(match: re.Match[bytes]) -> bytes:
 def _single_spaced(block: bytes) -> bytes:
     """One space between cells, and none at the ends of a line."""
     codes = np.frombuffer(block, np.uint8)
-    blank = codes <= ord(" ")
-    if b"\t" not in block and not blank[0] and not (blank[1:] & blank[:-1]).any():
+    blanks_meet = np.maximum(codes[1:], codes[:-1]).min(initial=255) <= ord(" ")
+    if b"\t" not in block and codes[0] > ord(" ") and not blanks_meet:
         return block
     if b'"' in block:
         block = re.sub(rb'("[^"\n]*")|[ \t]+', lambda match: match[1] or b" ", block)
