@@ -60,7 +60,7 @@ def _from_amounts(table: Table, at: int, line: float | None) -> tuple[Feedback, 
     values = read_amounts(table, at, missing=np.nan if "event" in table.places else None)
     if (huge := np.abs(values) > MAX_STRENGTH).any():
         raise table.bad_cell(int(huge.argmax()), at, f"is beyond {MAX_STRENGTH:g}; {way_out(table, at)}")
-    given = values[~np.isnan(values)]
+    given = values[~np.isnan(values)] if "event" in table.places else values
     if line is None:
         line = _usual_line(name, given)
     if line:
@@ -78,10 +78,14 @@ def _from_amounts(table: Table, at: int, line: float | None) -> tuple[Feedback, 
     return Feedback(values, dislike, is_named_rating(name) and lowest < 0), 0.0
 
 
+def _is_binary(values: np.ndarray) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
 def _usual_line(name: str, values: np.ndarray) -> float:
     """Some tools want every strength to be called `rating`, so a name alone does not make plays into stars."""
     top = float(values.max(initial=0))
-    if values.min(initial=0) <= -top / 2 or plain(name) in AMOUNT_NAMES.split() or np.isin(values, (0, 1)).all():
+    if values.min(initial=0) <= -top / 2 or plain(name) in AMOUNT_NAMES.split() or _is_binary(values):
         return 0
     if not is_named_rating(name):
         if not looks_like_ratings(values, (5, 10, 100) if "score" in name_words(name) else (5, 10)):
