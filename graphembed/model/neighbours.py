@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from graphembed.formats.deferred import peek
+from graphembed.formats.deferred import MappedTable, peek
 from graphembed.model.index import Indexed, Shortlist, share_found
 from graphembed.model.indexes import two_samples
 from graphembed.model.search import inverse_norms, top_for_one, top_k, units
+from graphembed.model.vector_table import VectorTable
+from walks.support.keys import Keys
 from walks.support.threads import streamed_map
 
 Found = tuple[np.ndarray, np.ndarray]  # k rows for each query and their cosines, padded with -1 and -inf
-SHORTLISTED_AT_ONCE = 2**19  # rows; queries that read the same list of the index share the work
+RESULTS_FOR_A_THREAD = 2**14  # queries that read the same list of the index share the work
 SCORED_AT_ONCE = 2**11  # rows, which stay in the cache
 
 
@@ -20,7 +22,7 @@ class Neighbours:
     """`allowed` marks the rows that a filter leaves. `asked` is the number of queries to come."""
 
     def __init__(
-        self, model: Any, k: int, kind: str | None, allowed: np.ndarray | None, approximate: bool, asked: int
+        self, model: VectorTable, k: int, kind: str | None, allowed: np.ndarray | None, approximate: bool, asked: int
     ) -> None:
         self.model, self.k, self.kind, self.allowed = model, k, kind, allowed
         self.shortlist, name = None, f"similar {kind or ''}".strip()
@@ -37,7 +39,7 @@ class Neighbours:
         if self.shortlist is None:
             rows, scores = self._exactly(queries, own, self._candidates)
             return rows, np.minimum(scores, 1)
-        step = max(SHORTLISTED_AT_ONCE // (20 * self.k), 1)
+        step = max(RESULTS_FOR_A_THREAD // self.k, 1)
         blocks = [slice(start, start + step) for start in range(0, len(queries), step)]
         search = partial(self._shortlisted, self.shortlist, self.allowed)
         parts = streamed_map(lambda block: search(queries[block], own[block]), blocks)
@@ -89,5 +91,13 @@ class Neighbours:
         def table(rows: np.ndarray) -> np.ndarray:
             return units(self.model.vectors[rows])
 
-        checksum = getattr(vectors, "checksum", None)
+        checksum = vectors.checksum if isinstance(vectors, MappedTable) else None
         return Indexed(np.flatnonzero(among), table, units(vectors[tuning]), recall, checksum)
+
+
+def by_kind(keys: Keys, rows: np.ndarray, kind: str | None) -> dict[str | None, np.ndarray]:
+    """The places of the rows that ask for each kind of result: the given one, or else their own."""
+    if kind or keys.kinds is None:
+        return {kind: np.arange(len(rows))} if len(rows) else {}
+    codes = keys.kinds[rows]
+    return {keys.kind_names[code]: np.flatnonzero(codes == code) for code in np.unique(codes)}
