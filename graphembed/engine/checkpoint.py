@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from graphembed.engine.identity import check_same, identity_of
 from graphembed.engine.job import Job
@@ -22,6 +23,7 @@ from graphembed.model.loading import load
 from graphembed.options.training import Settings
 from walks.support.console import Console
 from walks.support.errors import InputError
+from walks.support.keys import Keys
 
 FILE_NAME = "checkpoint.arrow"
 FORMAT = 2
@@ -52,6 +54,23 @@ def _position(model: Embedding, path: Path) -> dict[str, Any]:
     return dict(model.report["checkpoint"])
 
 
+def _is_read_anew(job: Job, saved: dict[str, Any], identity: dict[str, Any]) -> bool:
+    """Whether this is a log of interactions or sessions whose rows may differ only as reading has since format 1."""
+    is_log = job.corpus.stars or job.corpus.weights is not None
+    return is_log and any(saved.get(name) != identity[name] for name in ("keys", "data", "data for its terms"))
+
+
+def _for_keys(model: Embedding, keys: Keys, path: Path) -> Embedding:
+    """A checkpoint's rows in the order of these keys, all of which it must have."""
+    found = pc.index_in(keys.names(), model.keys.names())
+    if found.null_count:
+        raise InputError(f"{path} is from a run with other keys; repeat that run, or choose another folder")
+    rows = found.to_numpy()
+    inputs, contexts = model.input_vectors[rows], model.context_vectors[rows]  # type: ignore[index]
+    columns = {name: values[rows] for name, values in model.columns.items()}
+    return Embedding(keys, inputs, None, model.trained[rows], inputs, contexts, columns=columns)  # type: ignore[index]
+
+
 @contextmanager
 def unless_unwritable(path: Path) -> Iterator[None]:
     """A save that fails, as on a full disk, must not cost the run that it was to protect."""
@@ -69,6 +88,7 @@ class Checkpoints:
         self.job, self.console, self.stopping, self.saves = job, console, False, 0
         folder = checkpoint_folder(job.settings)
         self.path = folder and folder / (f"{stage}-{FILE_NAME}" if stage else FILE_NAME)
+        self.format = FORMAT
         self._current = True  # whether the last attempt to save succeeded
         if self.path:
             check_output(self.path, job.corpus.keys)
@@ -83,7 +103,16 @@ class Checkpoints:
         if not self.path or not self.path.exists():
             return Progress.fresh(job), None
         saved = _position(model := load(self.path), self.path)
-        check_same(self.path, saved["identity"], self.identity)
+        # It stays of format 1 through later saves, so that the same command goes on with the same old defaults.
+        self.format = saved.get("format", 1)
+        if self.format == 1 and _is_read_anew(job, saved["identity"], self.identity):
+            check_same(self.path, saved["identity"], {name: self.identity[name] for name in job.recorded_settings()})
+            model = _for_keys(model, job.corpus.keys, self.path)
+            saved["done"] = min(saved["done"], saved["chunks"] // 2)
+            saved["losses"] = Progress.fresh(job).sums
+            self.console.say("This checkpoint is from 0.1.0, which read logs differently, so at most half of it counts")
+        else:
+            check_same(self.path, saved["identity"], self.identity)
         # The share done carries over even if the chunks are now cut differently.
         progress = Progress(job.chunks, saved["done"] * job.chunks // saved["chunks"], np.array(saved["losses"]))
         job.seed = saved["seed"]
@@ -126,7 +155,7 @@ class Checkpoints:
             raise self._stopped()
 
     def _model(self, tables: Tables, progress: Progress) -> Embedding:
-        position = {"format": FORMAT, "done": progress.done, "chunks": progress.chunks, "seed": self.job.seed}
+        position = {"format": self.format, "done": progress.done, "chunks": progress.chunks, "seed": self.job.seed}
         position |= {"identity": self.identity, "losses": progress.sums.tolist()}
         trained = Trained.of(self.job, tables, {"checkpoint": position})
         model = trained.model(trained.inputs)
