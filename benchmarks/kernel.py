@@ -1,81 +1,54 @@
-"""The kernel's share of one core's peak rate of multiply-adds."""
+"""Equal work beside gensim: the same walks, every pair, and the node2vec paper's window, negatives and dimensions.
 
-import time
+By default each graph gets about 1.5M tokens. `--scale 2` or more runs the paper's 10 walks a node, which takes gensim
+half an hour.
+"""
 
-import numpy as np
+from statistics import geometric_mean, median
+
 from graphs import EDGES
-from numba import njit
 
 import graphembed as ge
-from graphembed.engine.job import Job
-from graphembed.engine.kernel.gather import gather_windows
-from graphembed.engine.kernel.simd import LANES, full, keep_rolled, load, total
-from graphembed.engine.kernel.state import Slots
-from graphembed.engine.kernel.tiles import TILE
-from graphembed.engine.schedule import Schedule
-from graphembed.engine.tables import first_tables
-from graphembed.engine.threaded import run_block
-from graphembed.options.training import Settings
 
-SCHEDULES = [("blogcatalog", Schedule(1, 1)), ("blogcatalog", Schedule(2, 2)), ("blogcatalog", Schedule(8, 8))]
-SCHEDULES += [("pubmed", Schedule(2, 1)), ("gowalla_friends", Schedule(2, 1))]
-CHUNKS, ROUNDS, CHAINS = 20, 200_000_000, 10
-# For each centre, row met and column: the score, the centre's step and the row's step.
-MULTIPLY_ADDS = 3
+GRAPHS, LARGE = ["blogcatalog", "ppi", "pubmed", "github_musae"], ["gowalla_friends"]
+TOKENS, PAPER_WALKS, WALK_LENGTH = 1.5e6, 10, 80
+# The time covers training alone, on walks that are already in a file and counted.
+GENSIM = """
+from gensim.models import Word2Vec
+model = Word2Vec(workers=args["workers"], vector_size=128, window=10, negative=5, sg=1, min_count=1, seed=1)
+model.build_vocab(corpus_file=args["corpus"])
+start, cpu = time.perf_counter(), time.process_time()
+model.train(corpus_file=args["corpus"], total_words=model.corpus_total_words, epochs=1)
+report(seconds=time.perf_counter() - start, cpu=time.process_time() - cpu)
+"""
+# The time also covers making the walks, counting them, filling the tables and adding them up.
+OURS = """
+import graphembed as ge
+ge.train(ge.random_walks([(0, 1)]))
+walks, runs = ge.random_walks(args["edges"], seed=1, **args["walking"]), []
+for _ in range(3):
+    start, cpu = time.perf_counter(), time.process_time()
+    ge.train(walks, workers=args["workers"], dimensions=128, window_size=10, negative=5, seed=1)
+    runs.append((time.perf_counter() - start, time.process_time() - cpu))
+report(runs=runs)
+"""
 
 
 def run(bench):
-    multiply_add(1, np.zeros(CHAINS * LANES, np.float32))
-    peak = (
-        CHAINS * LANES * ROUNDS / min(timed(multiply_add, ROUNDS, np.zeros(CHAINS * LANES, np.float32)) for _ in "abc")
-    )
-    header = ["graph", "shards", "turns", "planning, ns a token", "kernel, ns a token", "rows a tile meets in a turn"]
-    title = f"One thread, whose peak is {peak / 1e9:.0f} billion multiply-adds a second"
-    bench.table(title, [*header, "share of the peak"], (row(bench, peak, *each) for each in SCHEDULES))
+    header = ["graph", "walks a node", "gensim s", "ours s", "times as fast", "by CPU time"]
+    bench.table(f"Equal work on {bench.workers} threads; ours is a median of three", header, rows(bench))
 
 
-def row(bench, peak, name, schedule):
-    corpus = ge.random_walks(bench.data / EDGES[name], seed=0)
-    job = Job(corpus, Settings(), corpus.counts(), schedule, 0)
-    tables, slots, runs = first_tables(job, np.arange(len(corpus.keys)), None), Slots.make(1000), []
-    for number in range(CHUNKS):
-        planning, plan, seconds, met = timed(job.plan, number), job.plan(number), 0, 0
-        for turn in schedule.turns_of(number):
-            for shard in range(job.shards):
-                seconds += timed(run_block, job, tables, number, plan, job.rate(number), turn, shard)
-                met += rows_met(slots, plan, shard, schedule.partner(shard, turn), job.loss.sampled)
-        runs.append((planning, seconds, met, len(plan.centres.rows) / TILE * schedule.turns))
-    planning, seconds, met, visits = np.median(runs, axis=0)
-    nanoseconds = (f"{each / job.tokens * job.chunks * 1e9:.0f}" for each in (planning, seconds))
-    share = met * TILE * job.settings.dimensions * MULTIPLY_ADDS / seconds / peak
-    return name, schedule.shards, schedule.turns, *nanoseconds, f"{met / visits:.1f}", f"{share:.0%}"
-
-
-def timed(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
-
-
-@njit
-def rows_met(slots, plan, shard, context_shard, negatives):
-    met, cursor = 0, plan.contexts.starts[context_shard]
-    for tile in range(plan.centres.starts[shard] // TILE, plan.centres.starts[shard + 1] // TILE):
-        contexts, cursor = gather_windows(slots, plan.centres, tile, plan.contexts, context_shard, cursor, 1.0)
-        met += contexts + negatives
-    return met
-
-
-@njit
-def multiply_add(rounds, start):
-    """Enough independent chains to keep both units busy."""
-    x, y = load(start, 1, LANES), full(1.0, LANES)
-    a, b, c = load(start, 0, LANES), load(start, LANES, LANES), load(start, 2 * LANES, LANES)
-    d, e, f = load(start, 3 * LANES, LANES), load(start, 4 * LANES, LANES), load(start, 5 * LANES, LANES)
-    g, h, i = load(start, 6 * LANES, LANES), load(start, 7 * LANES, LANES), load(start, 8 * LANES, LANES)
-    j = load(start, 9 * LANES, LANES)
-    for _ in range(rounds):
-        keep_rolled()
-        a, b, c, d, e = a * x + y, b * x + y, c * x + y, d * x + y, e * x + y
-        f, g, h, i, j = f * x + y, g * x + y, h * x + y, i * x + y, j * x + y
-    return total(a + b + c + d + e + f + g + h + i + j)
+def rows(bench):
+    ratios, corpus, whole = [], bench.work / "walks.txt", bench.scale >= 2
+    for name in GRAPHS + LARGE * whole:
+        graph = ge.read_graph(edges := bench.data / EDGES[name])
+        walks = PAPER_WALKS if whole else max(1, round(TOKENS / WALK_LENGTH / len(graph)))
+        walking = {"num_walks": walks, "walk_length": WALK_LENGTH}
+        with corpus.open("w") as file:
+            file.writelines(" ".join(map(str, walk)) + "\n" for walk in ge.random_walks(graph, seed=1, **walking))
+        peer = bench.script(GENSIM, "gensim", corpus=corpus)
+        seconds, cpu = map(median, zip(*bench.script(OURS, edges=edges, walking=walking)["runs"], strict=True))
+        ratios.append((peer["seconds"] / seconds, peer["cpu"] / cpu))
+        yield name, walks, f"{peer['seconds']:.1f}", f"{seconds:.2f}", *(f"{ratio:.1f}" for ratio in ratios[-1])
+    yield "geometric mean", "", "", "", *(f"{geometric_mean(each):.1f}" for each in zip(*ratios, strict=True))

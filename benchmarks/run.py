@@ -9,8 +9,8 @@ from page import draw_chart, write_tables
 
 from walks.support.threads import available_cores
 
-SUITES = ["nodes", "kernel", "threads", "walking", "shapes", "parity", "quality", "words", "items", "sessions"]
-SUITES += ["updates", "size", "offsets", "cluster", "files", "vectors", "labels", "neighbours"]
+SUITES = ["nodes", "kernel", "threads", "walking", "parity", "quality", "words", "items", "sessions"]
+SUITES += ["updates", "size", "cluster", "files", "vectors", "labels", "neighbours"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

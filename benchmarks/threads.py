@@ -1,36 +1,45 @@
-"""What a seed costs: speed beside an unseeded run, and CPU time as the workers grow."""
+"""CPU time and scores of every use as the workers grow, without a seed.
 
-import numpy as np
-from graphs import f1, median_run, ours, shown
+A run takes no more threads than there are cores. The last column lifts that limit, so that the engine schedules as it
+would on 64 cores, though its threads still share the real ones.
+"""
 
-WORKERS = [1, 2, 8, 16]
+import gzip
+import time
+from functools import partial
+from itertools import islice
+from unittest.mock import patch
+
+import graphembed as ge
+from graphembed.engine import schedule
+
+WORKERS, MANY_CORES, SENTENCES = (2, 16, 64), 64, 60_000
 
 
 def run(bench):
-    header = ["graph", "seeded s", "unseeded s", "share of the speed", "seeded F1", "unseeded F1"]
-    names = ["blogcatalog", "pubmed", "citeseer"]
-    bench.table(f"With a seed and without, mean of {bench.seeds} runs", header, seeded(bench, names))
-    header = ["graph", "workers", "share of pairs", "CPU s", "times one worker's", "F1"]
-    bench.table("Seeded runs by workers", header, (row for name in names[:2] for row in by_workers(bench, name)))
+    with gzip.open(bench.data / "enwiki/enwiki_tokens.txt.gz", "rt") as file:
+        sentences = [line[:400] for line in islice(file, SENTENCES)]
+    uses = {
+        "nodes, pubmed": partial(ge.embed_nodes, bench.data / "pubmed/edges.txt"),
+        "items, lastfm_hetrec": partial(ge.embed_items, bench.data / "lastfm_hetrec/user_artists.dat.gz"),
+        "sessions, diginetica_next": partial(ge.embed_sessions, bench.data / "diginetica_next/train.tsv.gz", epochs=2),
+        "words, part of enwiki": partial(ge.embed_words, sentences, epochs=2),
+    }
+    header = ["use", *(f"{count} workers" for count in WORKERS), f"{WORKERS[-1]}, as on {MANY_CORES} cores"]
+    title = "CPU seconds of the whole call, with the held-out recall, or for words the last loss"
+    bench.table(title, header, ([name, *cells(train)] for name, train in uses.items()))
 
 
-def seeded(bench, names):
-    def measured(name, seed):
-        run = ours(bench, name, seed)
-        return run["seconds"], *f1(bench, name, run["out"])
-
-    def cells(fixed, free):
-        return f"{fixed:.2f}", f"{free:.2f}", f"{free / fixed:.0%}"
-
-    for name in names:
-        fixed, free = np.mean([[measured(name, seed), measured(name, None)] for seed in range(bench.seeds)], axis=0)
-        yield name, *cells(fixed[0], free[0]), shown(fixed[1:]), shown(free[1:])
-    yield "gowalla_friends", *cells(*(ours(bench, "gowalla_friends", seed)["seconds"] for seed in (0, None))), "", ""
+def cells(train):
+    train(workers=1, epochs=1, dimensions=1)  # loads the kernels
+    for count in WORKERS:
+        yield measured(train, count)
+    with patch.object(schedule, "available_cores", lambda: MANY_CORES):
+        yield measured(train, WORKERS[-1])
 
 
-def by_workers(bench, name):
-    runs = []
-    for workers in WORKERS:
-        runs.append(run := (median_run if workers == 1 else ours)(bench, name, 9, workers))
-        cpu = f"{run['cpu']:.1f}", f"{run['cpu'] / runs[0]['cpu']:.2f}"
-        yield name, workers, f"{run['pair_share']:.2g}", *cpu, shown(f1(bench, name, run["out"]))
+def measured(train, workers):
+    start = time.process_time()
+    report = train(workers=workers).report
+    score = report["held_out"]["recall"] if report.get("held_out") else report["curve"][-1]
+    return f"{time.process_time() - start:.1f} ({score:.3f})"

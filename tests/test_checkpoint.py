@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -229,3 +230,18 @@ def test_a_choice_is_made_once_for_the_same_data_and_settings():
         choose(0.7, (1, 3))
     with pytest.raises(InputError, match="dimensions = 128, not 8"):
         choose(0.7, dimensions=8)
+
+
+def test_a_log_goes_on_from_format_1_with_that_releases_defaults(tmp_path, monkeypatch, capsys):
+    def train(log=Path(__file__).parents[1] / "datasets/clicks.csv"):
+        return ge.embed_sessions(log, checkpoint=tmp_path, workers=1, verbose=True)
+
+    fixture = Path(__file__).with_name("fixtures") / "format1-sessions-checkpoint.arrow"
+    (tmp_path / checkpoint.FILE_NAME).write_bytes(fixture.read_bytes())
+    Path("other.csv").write_text("session,item\n1,x\n1,y\n")
+    with pytest.raises(InputError, match="other keys"):
+        train("other.csv")
+    interrupt(monkeypatch, train, chunk=70)  # the new save must still give the old defaults
+    assert "checkpoint.arrow, 50% done" in capsys.readouterr().err
+    model = train()
+    assert (model.dimensions, model.settings["loss"]) == (32, "negative")

@@ -1,4 +1,4 @@
-"""Training from given tables, in rounds, and on bounded shares of long sequences."""
+"""Training from given tables, in rounds, and with listed negatives."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,6 @@ from graphembed.engine.start import Start
 from graphembed.engine.terms import MOST_LISTED, KeyNegatives
 from graphembed.engine.training import fit_tables
 from graphembed.options.training import Settings
-from walks.paths import Paths
 
 SENTENCES = ge.path_walks(np.random.default_rng(0).integers(30, size=(300, 8)).tolist())
 GIVEN = np.random.default_rng(0).normal(size=(20, 12)).astype(np.float32)
@@ -19,19 +18,19 @@ GIVEN = np.random.default_rng(0).normal(size=(20, 12)).astype(np.float32)
 
 @pytest.mark.parametrize("loss", ["negative", "nce", "sampled-softmax"])
 def test_known_rows_start_as_given(loss):
-    known, settings = np.arange(20) % 2 == 0, Settings(dimensions=12, loss=loss, seed=0)
-    trained = fit_tables(SENTENCES, settings, Start(GIVEN, -GIVEN, known), rates=(0, 0))
+    known, settings = np.arange(20) % 2 == 0, Settings(dimensions=12, loss=loss, learning_rate=1e-9, seed=0)
+    trained = fit_tables(SENTENCES, settings, Start(GIVEN, -GIVEN, known))
     expected = GIVEN / np.linalg.norm(GIVEN, axis=1, keepdims=True) if loss == "sampled-softmax" else GIVEN
     assert trained.inputs[:20][known] == pytest.approx(expected[known], abs=1e-5)
     assert trained.contexts[:20][known] == pytest.approx(-expected[known], abs=1e-5)
-    assert np.array_equal(trained.inputs[1::2], fit_tables(SENTENCES, settings, rates=(0, 0)).inputs[1::2])
+    assert trained.inputs[1::2] == pytest.approx(fit_tables(SENTENCES, settings).inputs[1::2], abs=1e-5)
 
 
 def test_rounds_go_on_in_place_and_each_has_its_checkpoint(tmp_path, monkeypatch):
     def rounds():
         settings = Settings(dimensions=12, seed=0, checkpoint=tmp_path)
-        first = fit_tables(SENTENCES, settings, rates=(1, 0.5), stage="first")
-        second = fit_tables(SENTENCES, settings, first.onward(), rates=(0.5, 0))
+        first = fit_tables(SENTENCES, settings, stage="first")
+        second = fit_tables(SENTENCES, settings, first.onward())
         assert np.shares_memory(first.inputs, second.inputs) and second.report["loss"] < first.report["loss"]
         return second.model().vectors
 
@@ -59,13 +58,3 @@ def test_a_long_list_of_negatives_costs_a_centre_a_bounded_sample():
     spans = list(spans_of(ge.path_walks([range(3000)]), ge.ExplicitNegatives([range(3000)])))
     assert (np.bincount(np.concatenate([centres for centres, _, _ in spans])) == MOST_LISTED).all()
     assert len({row for _, row, _ in spans}) > 1500
-
-
-@pytest.mark.parametrize("most", [50, 15_000])
-def test_a_long_sequence_gives_another_stretch_in_each_epoch(most):
-    rows, offsets = np.arange(40_003, dtype=np.int32), np.array([0, 3, 3, 40_003])
-    corpus = Paths(ge.Keys(range(len(rows))), rows, offsets, most_tokens=most)
-    taken = [corpus.take(np.arange(corpus.parts), epoch).rows for epoch in range(5)]
-    assert all(len(each) == 3 + most and each[:3].tolist() == [0, 1, 2] for each in taken)
-    assert all((np.diff(each[3:]) == 1).all() for each in taken) and len({each[3] for each in taken}) == 5
-    assert corpus.counts() == pytest.approx([1] * 3 + [most / 40_000] * 40_000)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from walks.corpus import GOLDEN_SECTION, Chunk, Corpus
+from walks.corpus import Chunk, Corpus
 from walks.graph import Graph
 from walks.support.compiled import kernel
 from walks.support.errors import InputError
@@ -21,8 +21,7 @@ COUNTING_BLOCK = 1 << 22
 class Paths(Corpus):
     """Sequence i is `rows[offsets[i]:offsets[i + 1]]`, and counts in proportion to `weights[i]`.
 
-    `rows` may be a memory map. `counts`, where the caller has them, spare a pass over it. Of a sequence longer than
-    `most_tokens`, each epoch takes only a stretch of that length, another each time.
+    `rows` may be a memory map. `counts`, where the caller has them, spare a pass over it.
     """
 
     def __init__(
@@ -32,14 +31,9 @@ class Paths(Corpus):
         offsets: np.ndarray,
         counts: np.ndarray | None = None,
         weights: np.ndarray | None = None,
-        most_tokens: int | None = None,
     ) -> None:
         self.keys, self.rows, self.offsets, self._counts = keys, rows, np.asarray(offsets, np.int64), counts
         lengths = np.diff(self.offsets)
-        self._most = int(lengths.max(initial=0))
-        self._shortened = most_tokens is not None and most_tokens < self._most
-        if most_tokens is not None and self._shortened:
-            self._most, self._counts, lengths = most_tokens, None, lengths.clip(max=most_tokens)
         if weights is not None:
             self.weights = (weights * (lengths.sum() / (lengths @ weights))).astype(np.float32)
         # With one part for each sequence, as is usual, these tables would only cost memory.
@@ -60,12 +54,8 @@ class Paths(Corpus):
         sequences, skipped = (
             (parts, 0) if self._sequence_of is None else (self._sequence_of[parts], self._skipped[parts])
         )
-        starts = self.offsets[sequences]
-        whole = self.offsets[sequences + 1] - starts
-        lengths = np.minimum(np.minimum(whole, self._most) - skipped, LONGEST_PART)
-        starts += skipped
-        if self._shortened:
-            starts += ((whole - self._most + 1).clip(0) * (epoch * GOLDEN_SECTION % 1)).astype(np.int64)
+        starts = self.offsets[sequences] + skipped
+        lengths = np.minimum(self.offsets[sequences + 1] - starts, LONGEST_PART)
         offsets = np.concatenate([[0], lengths.cumsum()])
         rows = np.asarray(self.rows).view()
         rows.flags.writeable = False  # one compiled version for arrays and read-only maps
@@ -75,19 +65,15 @@ class Paths(Corpus):
         if self._counts is not None:
             return self._counts.astype(np.float64)
         counts = np.zeros(len(self.keys))
-        for start in range(0, len(self.rows), COUNTING_BLOCK):
-            rows, weights = self.rows[start : start + COUNTING_BLOCK], None
-            if self.weights is not None or self._shortened:
-                low, high = np.searchsorted(self.offsets, [start, start + len(rows) - 1], "right")
-                bounds = self.offsets[low - 1 : high + 1]
-                shares = self._most / np.diff(bounds).clip(self._most)
-                weights = shares * (1 if self.weights is None else self.weights[low - 1 : high])
-                weights = weights.repeat(np.diff(bounds.clip(start, start + len(rows))))
-            counts += np.bincount(rows, weights, len(counts))
+        step = max(1, COUNTING_BLOCK * self.parts // max(1, len(self.rows)))
+        for start in range(0, self.parts, step):
+            chunk = self.take(self.shuffled(start, min(start + step, self.parts)))
+            weights = None if self.weights is None else self.weights[chunk.sequences].repeat(np.diff(chunk.offsets))
+            counts += np.bincount(chunk.rows, weights, len(counts))
         return counts
 
     def identity(self) -> dict[str, Any]:
-        return {"data": [self.rows, self.offsets, self.weights], "most_tokens": self._most}
+        return {"data": [self.rows, self.offsets, self.weights]}
 
     def to_graph(self, *, directed: bool = False) -> Graph:
         """The union of the path graphs. An edge's weight is how often its ends stand next to each other."""

@@ -50,10 +50,7 @@ SMALL_GRADIENT = 0.2
 
 
 class Job:
-    """`counts` are those of an epoch. With a start's added, they set the noise, subsampling and rows' rates.
-
-    `rates` are the first and the last share of the learning rate.
-    """
+    """`counts` are those of an epoch. With a start's added, they set the noise, subsampling and rows' rates."""
 
     def __init__(
         self,
@@ -63,10 +60,9 @@ class Job:
         schedule: Schedule,
         seed: int,
         start: Start | None = None,
-        rates: tuple[float, float] = (1, 0),
     ) -> None:
         self.corpus, self.settings, self.schedule, self.seed = corpus, settings, schedule, seed
-        self.shards, self.start, self.rates = schedule.shards, start, rates
+        self.shards, self.start = schedule.shards, start
         self.objective, self.terms = resolve_loss(settings)
         self.learning_rate = settings.learning_rate or self.objective.learning_rate
         if settings.cbow and corpus.stars:
@@ -152,9 +148,7 @@ class Job:
 
     def rate(self, chunks_done: float) -> float:
         """Sampled pairs take longer steps, by the square root that leaves the noise of all the steps as it was."""
-        first, last = self.rates
-        share = first + (last - first) * chunks_done / self.chunks
-        return self.learning_rate * share / math.sqrt(self.schedule.pair_share)
+        return self.learning_rate * (1 - chunks_done / self.chunks) / math.sqrt(self.schedule.pair_share)
 
     def plan(self, number: int) -> Plan:
         """Make chunk `number` of the run. It depends on nothing but the job and that number."""

@@ -60,11 +60,10 @@ def fit_tables(
     settings: Settings,
     start: Start | None = None,
     *,
-    rates: tuple[float, float] = (1, 0),
     stage: str = "",
     announce: bool = True,
 ) -> Trained:
-    """Train the two tables. The rate goes from the first to the last of `rates`, as shares of the learning rate.
+    """Train the two tables.
 
     A recipe that trains in rounds names each `stage`, which then has its own checkpoint and random numbers.
     """
@@ -79,7 +78,7 @@ def fit_tables(
             raise InputError("there is nothing to train on: no sequence has two keys in it")
         schedule, launch = _schedule(settings, counts.sum() * settings.epochs, len(counts), console)
         seed = derive_seed(settings.seed, zlib.crc32(stage.encode()))
-        job = Job(corpus, settings, counts, schedule, seed, start, rates)
+        job = Job(corpus, settings, counts, schedule, seed, start)
         trained = _outlasting_workers(job, launch, Checkpoints(job, console, stage), console)
     trained.report["seconds"] = seconds = time.perf_counter() - began
     if announce:
