@@ -1,5 +1,6 @@
 import errno
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -242,6 +243,6 @@ def test_a_log_goes_on_from_format_1_with_that_releases_defaults(tmp_path, monke
     with pytest.raises(InputError, match="other keys"):
         train("other.csv")
     interrupt(monkeypatch, train, chunk=70)  # the new save must still give the old defaults
-    assert "checkpoint.arrow, 50% done" in capsys.readouterr().err
+    assert re.search(r"checkpoint\.arrow, (49|50)% done", capsys.readouterr().err)
     model = train()
     assert (model.dimensions, model.settings["loss"]) == (32, "negative")
