@@ -15,7 +15,7 @@ from graphembed.model.ranker_model import REASONS, Mode, RankingModel, mode_of
 from graphembed.model.ranker_queries import Queries
 from graphembed.model.search import units
 
-PEERS = 50  # paths of three steps lead through this many nodes that share the most neighbours with the one that asks
+PEERS = 100  # paths of three steps lead through this many nodes that share the most neighbours with the one that asks
 TIES = 1e-6  # among equal counts, the baseline prefers the popular
 
 
@@ -58,10 +58,10 @@ class Network(RankingModel):
         return self.scores(self.queries_of(askers), rows, mode)[places]
 
     def products(self, queries: Queries) -> dict[str, Product]:
-        own = self.vectors[queries.rows]
-        if len(baskets := np.flatnonzero(queries.rows < 0)):
-            own[baskets] = queries.take(baskets).matrix() @ self.vectors
-        return {"cosine": Product(units(own), self.vectors, self.inverse_norms)}
+        around = units(self._own(queries) @ self.vectors)
+        own = np.where(queries.rows[:, None] < 0, around, units(self.vectors[queries.rows]))
+        asking = {"cosine": own, "neighbours": around}
+        return {name: Product(each, self.vectors, self.inverse_norms) for name, each in asking.items()}
 
     @cached_property
     def biases(self) -> dict[str, np.ndarray]:
@@ -73,12 +73,13 @@ class Network(RankingModel):
             totals["activity"] = np.diff(links.indptr)
         if "distrust" in self.columns:
             totals["distrusted"] = np.bincount(self.columns["distrust"].indices, minlength=len(self))
-        return {name: np.log1p(total, dtype=np.float32) for name, total in totals.items()}
+        biases = {name: np.log1p(total, dtype=np.float32) for name, total in totals.items()}
+        return biases | {"popularity_squared": np.square(biases["popularity"])}
 
     def count_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
         own = self._own(queries)
-        peers = _two_steps(own, self._backward)
-        counts = {"shared": peers, "paths": self._through(peers, queries)}
+        peers = _without_selves(_two_steps(own, self._backward), queries)
+        counts = {"shared": peers, "paths": self._through(peers)}
         if self._directed:
             returned = queries.selves() @ self._backward
             counts["shared"] = _two_steps(own + returned, self._both_ways)
@@ -127,11 +128,11 @@ class Network(RankingModel):
             rows[across], strengths[across] = super().reasons_for(query, results[across], k)
         return rows, strengths
 
-    def _through(self, peers: sp.csr_array, queries: Queries) -> sp.csr_array:
+    def _through(self, peers: sp.csr_array) -> sp.csr_array:
         """The links of each query's closest peers, damped by the degree of every node on the way."""
-        damping, others = self._damping, peers - peers.multiply(queries.selves())
-        closest = strongest(scaled(others, None, damping[0]), PEERS)
-        return scaled(spread(scaled(closest, None, damping[0]), self._forward), None, damping[1])
+        closest = strongest(_weighed(peers, self._forward, -0.75), PEERS)
+        paths = spread(_weighed(closest, self._forward, -0.25), self._forward)
+        return _weighed(paths, self._backward, -0.5)
 
     def _own(self, queries: Queries) -> sp.csr_array:
         strengths = queries.strengths.clip(0)
@@ -170,22 +171,25 @@ class Network(RankingModel):
         return self.columns["distrust"].astype(bool).astype(np.float32)
 
     @cached_property
-    def _damping(self) -> np.ndarray:
-        """One over the square root of each node's links out, and of its links in."""
-        return np.float32([np.diff(each.indptr).clip(1) ** -0.5 for each in (self._forward, self._backward)])
-
-    @cached_property
     def _linked_kinds(self) -> np.ndarray:
         kinds, count = np.asarray(self.keys.kinds), len(self.keys.kind_names)
         reaches = [self.columns["links"] @ (kinds == code) > 0 for code in range(count)]
         return np.array([np.bincount(kinds[each], minlength=count) > 0 for each in reaches]).T
 
 
+def _weighed(counts: sp.csr_array, table: sp.csr_array, power: float) -> sp.csr_array:
+    """Each count times a power of its column's degree in the table."""
+    return scaled(counts, None, np.diff(table.indptr).clip(1).astype(np.float32) ** power)
+
+
 def _two_steps(first: sp.csr_array, table: sp.csr_array) -> sp.csr_array:
     """Resource allocation: each neighbour shares out what it gets among its own links."""
-    degrees = table.indptr[first.indices + 1] - table.indptr[first.indices]
-    shares = (first.data / degrees.clip(1)).astype(np.float32)
-    return spread(sp.csr_array((shares, first.indices, first.indptr), first.shape), table)
+    return spread(_weighed(first, table, -1), table)
+
+
+def _without_selves(counts: sp.csr_array, queries: Queries) -> sp.csr_array:
+    counts.data[counts.indices == queries.rows.repeat(np.diff(counts.indptr))] = 0
+    return counts
 
 
 def lines_of_pairs(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[Any, Any]]:

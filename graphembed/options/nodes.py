@@ -6,7 +6,7 @@ from graphembed.options.training import RecipeOptions, Seeded, Settings
 from walks.options import WalkOptions
 from walks.support.options import option
 
-WALK_LENGTH, WINDOW = 40, 15
+WALK_LENGTH, WINDOW = 30, 15
 
 
 class RandomWalkOptions(WalkOptions, GraphReading, Seeded):

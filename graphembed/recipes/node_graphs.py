@@ -11,12 +11,15 @@ from graphembed.engine.terms import KeyNegatives
 from graphembed.model.ranker_counts import scaled
 from graphembed.options.nodes import NodeOptions
 from graphembed.options.training import Settings
-from walks.graph import Graph
+from walks.graph import LIGHTEST, Graph
 from walks.metapaths import steps_of
 from walks.support.compiled import kernel
 
 # A graph with no cycle of odd length has two sides. It is taken for chance unless it has this many cycles.
 FEWEST_CYCLES = 10
+# A node takes at most this share of the walks' steps, or in a small graph this many times the mean.
+HUB_SHARE, HUB_TIMES_MEAN = 0.05, 10
+HUBS_SHARE = 0.375  # of all such nodes together. At 0.5, every edge would have a hub at one end.
 
 
 def as_links(graph: Graph) -> sp.csr_array:
@@ -45,8 +48,42 @@ def walked(graph: Graph, options: NodeOptions) -> Graph:
     """The edges that training follows, with the weights by which it does."""
     if options.metapath is not None:
         used = sum(step + step.T for step in steps_of(graph, options.metapath)) > 0
-        return with_links(graph, as_links(graph).multiply(used))
-    return graph
+        graph = with_links(graph, as_links(graph).multiply(used))
+    elif graph.keys.kinds is not None and not options.plain:
+        graph = _kinds_balanced(graph)
+    return graph if options.plain else _hubs_bounded(graph)
+
+
+def _kinds_balanced(graph: Graph) -> Graph:
+    """The edges between each two kinds weigh the same in all, so that the largest table does not drown the others."""
+    kinds, count = np.asarray(graph.keys.kinds, np.int32), len(graph.keys.kind_names)
+    sources, targets, weights = kinds.repeat(graph.degrees), kinds[graph.indices], graph.to_scipy().data
+    pairs = np.minimum(sources, targets) * count + np.maximum(sources, targets)
+    totals = np.bincount(pairs, weights)
+    if np.count_nonzero(totals) < 2:
+        return graph
+    return _reweighted(graph, weights / totals[pairs] * len(weights))
+
+
+def _hubs_bounded(graph: Graph) -> Graph:
+    """A hub's edges weigh less, if it would take more than its share of the steps."""
+    strengths = graph.degrees if graph.weights is None else graph.to_scipy() @ np.ones(len(graph))
+    if graph.directed:
+        strengths = strengths + np.bincount(graph.indices, graph.weights, len(graph))
+    most = max(HUB_SHARE, HUB_TIMES_MEAN / len(graph))
+    if not (hubs := strengths > most * strengths.sum()).any():
+        return graph
+    links = graph.to_scipy()
+    if not (rest := ~hubs @ (links @ (~hubs).astype(float)) * (1 + graph.directed)):
+        return graph
+    share = min(most, HUBS_SHARE / np.count_nonzero(hubs))
+    allowed = share * rest / (1 - 2 * share * np.count_nonzero(hubs))
+    factors = np.where(hubs, np.minimum(1, allowed / np.where(hubs, strengths, 1)), 1)
+    return _reweighted(graph, links.data * np.minimum(factors.repeat(graph.degrees), factors[graph.indices]))
+
+
+def _reweighted(graph: Graph, weights: np.ndarray) -> Graph:
+    return replace(graph, weights=weights.clip(LIGHTEST).astype(np.float32))
 
 
 def with_distrust(settings: Settings, graph: Graph) -> Settings:

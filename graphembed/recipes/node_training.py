@@ -16,7 +16,7 @@ from graphembed.options.nodes import NodeOptions
 from graphembed.recipes import held_out
 from graphembed.recipes.features import Traits
 from graphembed.recipes.node_graphs import model_columns, undirected, walked, with_distrust, with_links
-from graphembed.recipes.refinement import node_vectors
+from graphembed.recipes.refinement import node_vectors, refine
 from graphembed.recipes.run import Run
 from graphembed.recipes.start import given_start
 from graphembed.recipes.warm_start import as_start, fill_smooth
@@ -26,11 +26,11 @@ from walks.random_walks import RandomWalks
 from walks.randomness import derive_seed
 
 # A round's unit is this many steps for each node. A small graph costs nothing, and takes up to MOST_STEPS each.
-STEPS, MOST_STEPS, FEWEST_IN_ALL = 40, 400, 60_000
+STEPS, MOST_STEPS, FEWEST_IN_ALL = 30, 400, 60_000
 # The units of each round without the held-out edges. A round follows only if the one before gained this share.
-TRIALS, GAIN = (1, 1, 2, 4), 0.03
+TRIALS, GAIN = (1, 1, 2, 4), 0.08
 LAST, UNCHECKED = 1, 2  # the units on the whole graph, after trials and without
-ASKERS = 400
+ASKERS, HIDDEN = 300, 0.2  # this many nodes lose this share of their edges
 RIVALS = 2000  # rounds are compared on this many candidates beside the answers
 
 
@@ -38,23 +38,26 @@ class Rounds:
     """Tables that start warm on one graph, and go on from round to round."""
 
     def __init__(self, run: Run[NodeOptions], graph: Graph) -> None:
-        self.run, self.graph, self.reports, self.walks = run, graph, list[dict[str, Any]](), 0
+        self.run, self.reports, self.walks = run, list[dict[str, Any]](), 0
+        self.move_to(graph)
         self.tables: Trained | None = None
         check_memory(len(graph), run.settings)
-        self.given, shape = given_start(run, graph.keys), (len(graph), run.settings.dimensions)
-        if self.given:
-            self.vectors = self.given.inputs
-        else:
-            self.vectors = np.zeros(shape, np.float32) if run.settings.ray is None else disk_zeros(*shape)
-        self.linked = graph.degrees + np.bincount(graph.indices, minlength=len(graph)) > 0
+        self.given = given_start(run, graph.keys)
+        self.vectors = self.given.inputs if self.given else self._blank()
         if not self.given and not run.options.plain:
-            fill_smooth(self.vectors, undirected(graph), run.settings)
+            fill_smooth(self.vectors, self.either_way, run.settings)
+
+    def move_to(self, graph: Graph) -> None:
+        self.as_read, self.graph = graph, walked(graph, self.run.options)
+        self.either_way = undirected(self.graph)
+        self.linked = self.either_way.degrees > 0
 
     def train(self, units: int, stage: str = "") -> None:
         """One round on `graph`, with the number of walks that the user gave if there is one."""
         options, settings = self.run.options, self.run.settings
         seed = derive_seed(settings.seed, len(self.reports)) if stage else settings.seed
         corpus = RandomWalks(self.graph, options.part(WalkOptions), seed)
+        corpus.graph = self.as_read  # by which a checkpoint knows its run
         if options.num_walks is None:
             nodes, length = np.count_nonzero(self.linked), corpus.options.walk_length
             steps = units * np.clip(FEWEST_IN_ALL, STEPS * nodes, MOST_STEPS * nodes)
@@ -67,15 +70,22 @@ class Rounds:
     def model(self, columns: dict[str, Any]) -> Network:
         """A model of the tables as they are. The next call overwrites its vectors."""
         if self.tables is None:
-            model = Network(self.graph.keys, self.vectors, trained=self.linked)
+            model = Network(self.graph.keys, self._blank(), trained=self.linked)
+            model.vectors[:] = self.vectors
+            if self.run.options.refine:
+                refine(model.vectors, self.either_way, self.run.settings)
         else:
-            node_vectors(self.tables, self.vectors, self.graph, self.run.options, self.run.settings)
+            node_vectors(self.tables, self.vectors, self.either_way, self.run.options, self.run.settings)
             model = self.tables.model(self.vectors, Network)
             model.report |= {name: sum(each[name] for each in self.reports) for name in ("tokens", "seconds")}
         model.columns |= columns
         model.settings |= asdict(self.run.options.part(WalkOptions)) | {"num_walks": self.walks}
         model.settings["directed"] = self.graph.directed
         return model
+
+    def _blank(self) -> np.ndarray:
+        shape = len(self.graph), self.run.settings.dimensions
+        return np.zeros(shape, np.float32) if self.run.settings.ray is None else disk_zeros(*shape)
 
     def _start(self) -> Start | None:
         if self.tables is not None:
@@ -87,19 +97,20 @@ class Rounds:
 
 def train_nodes(run: Run[NodeOptions], graph: Graph, traits: Traits) -> Network:
     """The last round, and the only one if the user set its length, is on all edges."""
-    columns, whole, split = model_columns(graph), walked(graph, run.options), None
+    columns, split = model_columns(graph), None
     if run.options.check:
-        split = held_out.hide(columns["links"], most_rows=ASKERS, symmetric=not graph.directed)
+        split = held_out.hide(columns["links"], share=HIDDEN, most_rows=ASKERS, symmetric=not graph.directed)
     if split and held_out.large_enough(split.wanted, len(graph)):
-        rounds = Rounds(run, walked(with_links(graph, split.kept), run.options))
+        rounds = Rounds(run, with_links(graph, split.kept))
         data = [graph.indptr, graph.indices, graph.weights, asdict(run.options.part(WalkOptions))]
         chosen = remembered(run.settings, "links", data, lambda: _check(rounds, split, columns, traits))
         for number in range(len(rounds.reports), chosen["rounds"]):  # a resumed run finds them in their checkpoints
             rounds.train(TRIALS[number], f"round{number + 1}")
-        rounds.graph, check = whole, chosen["check"]
+        rounds.move_to(graph)
+        check = chosen["check"]
         del split
     else:
-        rounds, check = Rounds(run, whole), None
+        rounds, check = Rounds(run, graph), None
     rounds.train(LAST if rounds.reports else UNCHECKED)
     model = rounds.model(columns)
     tokens, seconds = model.report["tokens"], model.report["seconds"]
@@ -123,11 +134,10 @@ def _check(rounds: Rounds, split: held_out.Split, columns: dict[str, Any], trait
     if options.num_walks is None and options.epochs is None:
         after = score(model)
         for number, units in enumerate(TRIALS):
+            del model  # the start's has a table of its own
             rounds.train(units, f"round{number + 1}")
             before, after = after, score(model := rounds.model(columns))
             if after <= before * (1 + GAIN):
                 break
-    elif traits.features:
-        model.vectors = model.vectors.copy()  # they are still to be trained from
     traits.improve(model)
     return {"rounds": len(rounds.reports), "check": held_out.fit_ranker(model, queries, split.wanted)}

@@ -22,7 +22,7 @@ from graphembed.readers.graphs import read_graph
 from graphembed.recipes import held_out
 from graphembed.recipes.features import node_traits
 from graphembed.recipes.growth import Updated, add_links, join_keys, moved_links, paces_of
-from graphembed.recipes.node_graphs import model_columns, walked, with_distrust, with_links
+from graphembed.recipes.node_graphs import model_columns, undirected, walked, with_distrust, with_links
 from graphembed.recipes.node_training import ASKERS, train_nodes
 from graphembed.recipes.refinement import node_vectors
 from graphembed.recipes.run import Run
@@ -32,7 +32,7 @@ from walks.random_walks import RandomWalks
 from walks.support.errors import InputError
 from walks.support.options import takes
 
-RATE = 1.6  # times the loss's own learning rate, which suits the ten times longer plain run
+RATE = 1.75  # times the loss's own learning rate, which suits the ten times longer plain run
 NEW_NODE_STEPS = 200  # in an update, in walks that are one window long
 ANCHORS = 20_000
 
@@ -74,10 +74,6 @@ def _complete(run: Run[NodeOptions]) -> None:
     run.settings = run.options.part(Settings)
 
 
-def default_window(graph: Graph) -> int:
-    return WINDOW
-
-
 def update_nodes(run: Run[NodeOptions], old: Embedding, data: Any, freeze: bool) -> Updated:
     """Short walks from the nodes that the new edges touch."""
     first = run.options.part(WalkOptions)
@@ -94,7 +90,7 @@ def update_nodes(run: Run[NodeOptions], old: Embedding, data: Any, freeze: bool)
     corpus = RandomWalks(graph, walking, run.settings.seed, starts)
     tables = fit_tables(corpus, with_distrust(run.settings, graph), _among_neighbours(old, columns["links"], paces))
     new = tables.model(tables.blank(), Network)
-    node_vectors(tables, new.vectors, graph, run.options, run.settings)
+    node_vectors(tables, new.vectors, undirected(graph), run.options, run.settings)
     _turn_onto(new, old, paces > 0)
     new.columns |= columns
     new.report["held_out"] = old.report.get("held_out")

@@ -7,7 +7,6 @@ import numpy as np
 from graphembed.engine.trained import Trained
 from graphembed.options.nodes import NodeOptions
 from graphembed.options.training import Settings
-from graphembed.recipes.node_graphs import undirected
 from graphembed.recipes.smoothing import by_rows, mean_neighbourhood, smooth, whiten
 from walks.graph import Graph
 
@@ -26,7 +25,7 @@ def node_vectors(tables: Trained, vectors: np.ndarray, graph: Graph, options: No
     else:
         merge_tables(tables, vectors, settings)
     if options.refine:
-        refine(vectors, undirected(graph), settings)
+        refine(vectors, graph, settings)
 
 
 def merge_tables(tables: Trained, vectors: np.ndarray, settings: Settings) -> None:
