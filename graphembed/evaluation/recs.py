@@ -64,7 +64,7 @@ def score_recs(subject: Any, train: Any, test: Any, options: RecScoring) -> Scor
     train = read_interactions(train, **reading)
     test = _test_of(train, read_interactions(test, **train.decided | reading), options.k)
     if isinstance(subject, Embedding) or is_model_file(subject):
-        return _report(test, _model_scores(as_model(subject), test))
+        return _report(test, _model_scores(as_model(subject, options.encoding), test))
     return _report(test, _listed_scores(subject, test, options.encoding))
 
 

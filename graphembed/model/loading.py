@@ -17,7 +17,7 @@ CLASSES = {"nodes": Network, "words": Words, "items": Recommender, "sessions": L
 
 
 def load(path: Source, *, encoding: str | None = None) -> Any:
-    """The `Embedding` in a file, or the `Recommender` or `Listings` that was saved. No code in the file is run.
+    """The model that was saved, or an `Embedding` of another tool's vectors. No code in the file is run.
 
     The suffix names the format, under any compression. A file with another suffix is word2vec or GloVe text.
     `encoding` is that of the keys in another tool's file, if it is not UTF-8.
@@ -33,8 +33,8 @@ def load(path: Source, *, encoding: str | None = None) -> Any:
     return model
 
 
-def as_model(model: Any) -> Embedding:
+def as_model(model: Any, encoding: str | None = None) -> Embedding:
     """A model that is given as itself or as its path."""
     if not is_path(model) and not isinstance(model, Embedding):
         raise InputError(f"expected a path or an Embedding(keys, vectors), not this {type(model).__name__}")
-    return load(model) if is_path(model) else model
+    return load(model, encoding=encoding) if is_path(model) else model
