@@ -242,7 +242,7 @@ def test_a_log_goes_on_from_format_1_with_that_releases_defaults(tmp_path, monke
     Path("other.csv").write_text("session,item\n1,x\n1,y\n")
     with pytest.raises(InputError, match="other keys"):
         train("other.csv")
-    interrupt(monkeypatch, train, chunk=70)  # the new save must still give the old defaults
+    interrupt(monkeypatch, train, chunk=90)  # the new save must still give the old defaults
     assert re.search(r"checkpoint\.arrow, (49|50)% done", capsys.readouterr().err)
     model = train()
     assert (model.dimensions, model.settings["loss"]) == (32, "negative")
