@@ -1,11 +1,10 @@
 """The command that writes a model's vectors, and those of keys that it has never seen."""
 
-from typing import Any
 
 import click
 
 from graphembed.cli.command import command
-from graphembed.cli.queries import encoding_option, model_argument, open_model
+from graphembed.cli.queries import model_argument, open_model
 from walks.support.errors import InputError
 
 
@@ -18,7 +17,7 @@ from walks.support.errors import InputError
 @click.option("--kind", help="The kind of key in --keys and --features, such as user.")
 @click.option("--replace-spaces", metavar="TEXT", help="Write this in place of white space in keys, such as _.")
 @click.option("--serving", is_flag=True, help="Write users and items whose inner product is --vectors-only's score.")
-@encoding_option
+@click.option("--encoding", metavar="NAME", help="That of the text files, if it is not UTF-8.")
 def export(
     path: str,
     output: str,
@@ -38,6 +37,7 @@ def export(
     .arrow           the whole model      .projector           a folder for TensorBoard
     """
     from graphembed.formats.output import check_output
+    from walks.graph import counted
 
     if kind and not (key_file or features):
         raise click.UsageError("--kind needs --keys or --features")
@@ -46,7 +46,11 @@ def export(
     if serving and not hasattr(model, "for_serving"):
         raise InputError(f"--serving needs an .arrow model from `graphembed items`, which {path} is not")
     if features or edges:
-        model = _with_new(model, features, edges, kind, encoding)
+        before, model = len(model), model.with_new(features, edges=edges, kind=kind, encoding=encoding)
+        new = model.keys.take(before + model.trained[before:].nonzero()[0])
+        kinds = {name: int(new.is_kind(name).sum()) for name in new.kind_names} or {"key": len(new)}
+        counts = ", ".join(counted(count, name) for name, count in kinds.items() if count)
+        click.echo(f"New with a vector: {counts or 'nothing'}", err=True)
     model = model.for_serving() if serving else model
     if key_file:
         model = model.vectors_for(_lines(key_file, encoding), kind=kind)
@@ -57,19 +61,6 @@ def export(
             click.echo(f"Keys with nothing to go by get zeros: {missing:,}, such as {first!r:.100}", err=True)
     model.save(output, replace_spaces)
     click.echo(f"Wrote {len(model):,} vectors of {model.dimensions} dimensions to {output}", err=True)
-
-
-def _with_new(model: Any, features: str | None, edges: str | None, kind: str | None, encoding: str | None) -> Any:
-    from graphembed.model.new_keys import with_new
-
-    grown = with_new(model, features, edges=edges, kind=kind, **{"encoding": encoding} if encoding else {})
-    added = grown.trained[len(model) :] & (True if grown.keys.kinds is None else ~_attributes(grown)[len(model) :])
-    click.echo(f"New keys that got a vector: {int(added.sum()):,}", err=True)
-    return grown
-
-
-def _attributes(model: Any) -> Any:
-    return model.keys.is_kind("attribute") if "attribute" in model.keys.kind_names else ~model.keys.is_kind(None)
 
 
 def _lines(path: str, encoding: str | None) -> list[str]:

@@ -156,7 +156,7 @@ def _new_links(model: Any, keys: Keys, edges: Any, layout: dict[str, Any]) -> tu
 
     reading = model.settings.get("reading", {}) | {"directed": model.settings.get("directed")}
     reading = {name: Remembered(value) if type(value) is str else value for name, value in reading.items()}
-    graph = read_graph(edges, **reading | layout)
+    graph = read_graph(edges, **reading | {name: value for name, value in layout.items() if value is not None})
     keys, rows = keys.union(graph.keys, as_text=True)
     entries = graph.to_scipy().tocoo()
     return keys, sp.csr_array((entries.data, (rows[entries.row], rows[entries.col])), (len(keys), len(keys)))

@@ -10,7 +10,6 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from graphembed.formats.suffixes import FORMATS
-from graphembed.model.search import units
 from graphembed.model.traits import FORMAT_1_COLUMNS, as_parts
 from graphembed.readers.features import read_features
 from graphembed.readers.features_table import Features, with_rows
@@ -83,10 +82,13 @@ def learnt(model: Any) -> np.ndarray:
 
 
 def set_estimates(model: Any, rows: np.ndarray, directions: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """Give these rows vectors as long as the rows marked `like` usually have. Returns those that had a direction."""
+    """Give these rows vectors, for which 1 stands for the usual length of those marked `like`. Zeros are passed over.
+
+    Returns the rows that got one.
+    """
     sample = np.flatnonzero(like)
     length = np.median(np.linalg.norm(model.vectors[sample[:: len(sample) // SAMPLED_ROWS + 1]], axis=1))
     rows, directions = rows[pointed := directions.any(axis=1)], directions[pointed]
-    model.vectors[rows], model.trained[rows] = units(directions) * length, True
+    model.vectors[rows], model.trained[rows] = directions * length, True
     model.columns.setdefault(ESTIMATED, np.zeros(len(model), bool))[rows] = True
     return rows

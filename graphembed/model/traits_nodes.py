@@ -38,4 +38,4 @@ def estimate_nodes(model: Any, rows: np.ndarray, linked: sp.csr_array) -> np.nda
     among, directions = near[:, rows], fixed
     for _ in range(ROUNDS if among.nnz else 0):
         directions = fixed + among @ units(directions)
-    return set_estimates(model, rows, directions, known)
+    return set_estimates(model, rows, units(directions), known)

@@ -17,7 +17,7 @@ ATTRIBUTE = "attribute"
 HEAD_STARTS = {"ranker": "head_start_ranker", "vectors": "head_start_vectors"}
 PROMISE = "promise"  # the column with the logarithm of the number of users that a new item's attributes predict
 SHOP_COLUMNS = (PROMISE, *HEAD_STARTS.values())
-PROMISE_WEIGHT = 0.7
+PROMISE_WEIGHT = 0.55
 # What its attributes predict counts for an item or a user as much as this many interactions.
 PRIOR_INTERACTIONS, RIDGE = 8, 3.0
 # New items together take their share of the catalogue in the top lists of this length, within these bounds.
@@ -50,9 +50,12 @@ def estimate(model: Any, features: Features, kind: str, trait_map: TraitMap) -> 
     """Give a vector to each described item or user that has none from training, and return their rows."""
     known = _known(model, kind)
     rows = np.flatnonzero(features.described & ~known)
-    predicted = trait_map.predict(features.take(rows))
+    predicted, usual = (
+        trait_map.predict(features.take(some)) for some in (rows, _some(known & features.described, PROBED_ITEMS))
+    )
     model.columns.setdefault(PROMISE, np.zeros(len(model), np.float32))[rows] = predicted[:, -1]
-    return set_estimates(model, rows, predicted[:, :-1], known)
+    # A prediction keeps its length beside the others': it is short where the attributes say little.
+    return set_estimates(model, rows, predicted[:, :-1] / np.linalg.norm(usual[:, :-1], axis=1).mean(), known)
 
 
 def finished(model: Model) -> Model:
@@ -64,7 +67,7 @@ def finished(model: Model) -> Model:
     keys, rows = model.keys.union(Keys.of_kinds({ATTRIBUTE: Keys(features.names.take(traits))}))
     model = with_keys(model, keys)
     fresh = ~learnt(model)[rows]  # format 1 trained them
-    set_estimates(model, rows[fresh], means[fresh], known)
+    set_estimates(model, rows[fresh], units(means[fresh]), known)
     model.columns |= _head_starts(model)
     return model
 

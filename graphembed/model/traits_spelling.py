@@ -48,7 +48,7 @@ def improve(model: Any) -> int:
     vectors = _evened(model.input_vectors, known * np.sqrt(model.counts, dtype=np.float32))
     trait_map, predicted = TraitMap.fit(letters_of(model.keys), vectors, trust, RIDGE)
     model.vectors[known] = blended(vectors[known], predicted[known], 1 - trust[known] * (1 - LEAST_SHARE))
-    set_estimates(model, np.flatnonzero(~known), predicted[~known], known)
+    set_estimates(model, np.flatnonzero(~known), units(predicted[~known]), known)
     model.parts = dict(model.parts) | trait_map.as_parts(None)
     return len(trait_map.table)
 
