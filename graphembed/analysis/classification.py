@@ -34,9 +34,8 @@ class Calibration(NamedTuple):
     @classmethod
     def fit(cls, odds: np.ndarray, truth: np.ndarray, exclusive: bool) -> "Calibration":
         # Laplace's rule of succession: a few examples without a mistake do not prove certainty.
-        outcomes = truth.shape[1] if exclusive else 2
         doubt = 2 / (len(truth) + 2)
-        targets = truth * (1 - doubt) + doubt * (1 / outcomes if exclusive else truth.mean())
+        targets = truth * (1 - doubt) + doubt * truth.mean()
 
         def loss(line: np.ndarray) -> float:
             scaled = line[0] * odds + line[1]
@@ -45,7 +44,7 @@ class Calibration(NamedTuple):
             return -float((log_expit(scaled) - (1 - targets) * scaled).sum(axis=1).mean())
 
         best = minimize(loss, [1.0, 0.0], bounds=[(0.01, 100), (None, None)])
-        return cls(exclusive, *best.x, best.fun)
+        return cls(exclusive, best.x[0], best.x[1], best.fun)
 
     def probabilities(self, odds: np.ndarray) -> np.ndarray:
         scaled = self.slope * odds + self.offset
@@ -68,7 +67,7 @@ def classify(
     the other keywords are as for `read_labels`. The result has `to_pandas()`, `save(path)`, and the cross-validated
     scores in `report`.
     """
-    model = opened(model, output, names, seed, labels)
+    model = opened(model, output, names, seed, encoding := reading.get("encoding"), labels)
     known = labelled_nodes(model.keys, labels, kind=kind, **reading)
     trained = np.ones(len(model), bool) if model.trained is None else model.trained
     rows, truth = known.rows[trained[known.rows]], known.truth[trained[known.rows]]
@@ -77,7 +76,7 @@ def classify(
     kinds = [kind for kind in model.keys.kind_names if model.keys.is_kind(kind)[rows].any()]
     wanted = np.logical_or.reduce([model.keys.is_kind(kind) for kind in kinds or [None]])
     wanted[known.rows] = False
-    titles = titles_of(model.keys, names, kinds[0] if len(kinds) == 1 else None)
+    titles = titles_of(model.keys, names, kinds[0] if len(kinds) == 1 else None, encoding)
 
     scale = common_scale(model.vectors[rows])
     features = model.vectors[rows] * scale

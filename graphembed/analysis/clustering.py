@@ -57,13 +57,14 @@ def cluster(
     kind: str | None = None,
     names: Any = None,
     seed: int = 0,
+    encoding: str | None = None,
 ) -> Findings:
     """Each trained key's cluster, numbered from 1 by size. The number of `clusters` is picked unless it is given.
 
     The result has `to_pandas()` and `save(path)`. Its `report` lists each cluster's size and most typical members.
     """
-    model = opened(model, output, names, seed)
-    titles = titles_of(model.keys, names, kind)
+    model = opened(model, output, names, seed, encoding)
+    titles = titles_of(model.keys, names, kind, encoding)
     rows = model.trained_rows(kind)
     numbers, distances = cluster_rows(model, rows, clusters, seed)
     keys = Keys(model.keys.values) if kind else model.keys

@@ -55,12 +55,14 @@ class Findings:
         write_table(path, map(block, range(0, max(len(self), 1), LINES_AT_ONCE)), [self.keys.names(), *texts])
 
 
-def opened(model: Any, output: Source | None, names: Any, seed: int, labels: Any = None) -> Embedding:
+def opened(
+    model: Any, output: Source | None, names: Any, seed: int, encoding: str | None, labels: Any = None
+) -> Embedding:
     """The model, once the output is known to be writable and none of the inputs."""
     check_count("seed", seed, 0, 2**32 - 1)
     if output is not None:
         check_table_path(output, [model, getattr(model, "path", None), labels, *name_tables(names)])
-    return as_model(model)
+    return as_model(model, encoding)
 
 
 def finished(findings: Findings, output: Source | None) -> Findings:

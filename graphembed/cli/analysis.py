@@ -11,7 +11,7 @@ import graphembed
 from graphembed import plotting
 from graphembed.cli.command import command
 from graphembed.cli.options import flags_of, given
-from graphembed.cli.queries import model_argument, names_option
+from graphembed.cli.queries import encoding_option, model_argument, names_option
 from graphembed.options.queries import MOST_PICKED
 from graphembed.options.reading import LabelReading
 
@@ -48,6 +48,7 @@ def classify(path: str, labels: str, as_json: bool, **options: Any) -> None:
 @names_option
 @click.option("--seed", type=int, help="Another seed gives another sample of a large model.")
 @report_option
+@encoding_option
 def cluster(path: str, as_json: bool, **options: Any) -> None:
     """Sort the keys into groups that are alike.
 

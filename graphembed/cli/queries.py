@@ -38,7 +38,7 @@ approximate_option = click.option(
     "--approximate", is_flag=True, help="Search a large model with an index, which is built once and kept beside it."
 )
 encoding_option = click.option(
-    "--encoding", metavar="NAME", help="The encoding of another tool's vector file.  [default: utf-8]"
+    "--encoding", metavar="NAME", help="The encoding of text files, such as latin-1.  [default: utf-8]"
 )
 
 
@@ -105,7 +105,7 @@ def similar(
     writer, model, kind = ResultWriter(output, as_json, [path, *names]), open_model(path, encoding), search["kind"]
     if every_key:
         blocks = (Results(*block) for block in model.all_neighbours(**search))
-        return writer.write(model, blocks, names=names, kind=kind, prefixed=kind is None)
+        return writer.write(model, blocks, names=names, encoding=encoding, kind=kind, prefixed=kind is None)
     if same_region and not hasattr(model, "region"):
         raise InputError(
             f"--same-region needs an .arrow model from `graphembed sessions --regions`, which {path} is not"
@@ -121,7 +121,7 @@ def similar(
     else:
         rankings = model.similar_batch(added, **search)
     results = [_results(model, *each, kind) for each in zip(queries, rankings, added, strict=False)]
-    writer.write(model, results, names=names, kind=kind or _kind_of(model, added[0]))
+    writer.write(model, results, names=names, encoding=encoding, kind=kind or _kind_of(model, added[0]))
 
 
 @command(example="analogy words.arrow man king woman")
@@ -147,7 +147,7 @@ def analogy(
     model = open_model(path, encoding)
     a, b, c = (model.key_of_text(text, kind) for text in keys)
     results = _results(model, "{1} - {0} + {2}".format(*keys), model.analogy(a, b, c, k, kind=kind), b, kind)
-    ResultWriter(None, as_json).write(model, [results], names=names, kind=kind or _kind_of(model, b))
+    ResultWriter(None, as_json).write(model, [results], names=names, encoding=encoding, kind=kind or _kind_of(model, b))
 
 
 @command(example="info friends.arrow")

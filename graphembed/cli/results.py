@@ -49,13 +49,14 @@ class ResultWriter:
         names: tuple[str, ...] = (),
         kind: str | None = None,
         prefixed: bool = False,
+        encoding: str | None = None,
     ) -> None:
         """`names` are files of titles, and `kind` is the results'. `prefixed` writes keys as "item:1"."""
         titles = None
         if names:
             from graphembed.readers.names import titles_of
 
-            titles = titles_of(model.keys, names, kind)
+            titles = titles_of(model.keys, names, kind, encoding)
         keys, sizes = model.keys if prefixed else Keys(model.keys.values), []
 
         def tables() -> Iterator[Block]:

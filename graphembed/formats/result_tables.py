@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +19,7 @@ from walks.support.errors import InputError
 from walks.support.key_values import TEXT
 from walks.support.keys import Keys
 
-Column = Keys | np.ndarray | pa.Array  # Arrow's may hold lists and nulls
+Column: TypeAlias = Keys | np.ndarray | pa.Array  # Arrow's may hold lists and nulls
 Block = Mapping[str, Column]
 SEPARATORS = {".tsv": "\t", ".csv": ","}
 SUFFIXES = (*SEPARATORS, ".json")

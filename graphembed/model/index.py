@@ -83,7 +83,7 @@ class Index:
         """None unless the file is whole and was made for these very vectors. A zip archive checks its own bytes."""
         faiss = require("faiss", "search")
         try:
-            with np.lib.npyio.NpzFile(path) as file:
+            with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
                 facts = json.loads(str(file["facts"]))
                 if (facts["version"], facts["identity"]) != (VERSION, identity):
                     return None

@@ -109,5 +109,5 @@ def two_samples(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _identity(indexed: Indexed) -> str:
     checksum = indexed.checksum or 0
     for _, vectors in indexed.blocks() if indexed.checksum is None else ():
-        checksum = zlib.crc32(np.ascontiguousarray(vectors), checksum)
-    return f"{len(indexed.rows)} {zlib.crc32(np.ascontiguousarray(indexed.rows))} {indexed.queries.shape[1]} {checksum}"
+        checksum = zlib.crc32(np.ascontiguousarray(vectors).data, checksum)
+    return f"{len(indexed.rows)} {zlib.crc32(indexed.rows.tobytes())} {indexed.queries.shape[1]} {checksum}"

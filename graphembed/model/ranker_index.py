@@ -41,5 +41,5 @@ def _typical(model: Any, kind: str | None, candidates: np.ndarray) -> list[Queri
         askers = model.askers()
     except InputError:
         samples = two_samples(np.flatnonzero(candidates & model.rankable(None)))
-        return [Queries.of_lists(sample[:, None], len(model)) for sample in samples]
+        return [Queries.of_lists(sample[:, None].tolist(), len(model)) for sample in samples]
     return [model.queries_of(sample) for sample in two_samples(askers[model.keys.is_kind(kind)[askers]])]

@@ -59,8 +59,8 @@ def plot(
         if value not in known:
             raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}")
     LabelReading.of(reading)
-    if reading and labels is None:
-        raise InputError(f"{next(iter(reading))}= says how to read labels=, which is not given")
+    if labels is None and (unused := reading.keys() - {"encoding"}):
+        raise InputError(f"{min(unused)}= says how to read labels=, which is not given")
     usual, most = POINTS[projection]
     max_points = usual if max_points is None else max_points
     check_count(f"max_points for {projection}", max_points, 2, most)
@@ -69,10 +69,10 @@ def plot(
         check_path(output, [model, labels, *name_tables(names)])
     require("plotly" if suffix == ".html" else "matplotlib", "plot")
 
-    model = as_model(model)
+    model = as_model(model, reading.get("encoding"))
     found = [model.keys.row_of_text(model.spelling(str(key)), kind) for key in as_list(find)]
     rows, notice = layout.sample(model, kind, found, max_points, seed)
-    titles = titles_of(model.keys, names, kind)
+    titles = titles_of(model.keys, names, kind, reading.get("encoding"))
     groups = layout.groups(model, rows, color, labels=labels, clusters=clusters, kind=kind, seed=seed, **reading)
     sampled = len(rows) < len(model.trained_rows(kind))
     Console(verbose).say(notice + "; --max-points shows more, and --find adds a key" * sampled)

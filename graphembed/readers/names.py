@@ -53,16 +53,17 @@ class Names(NamedTuple):
         return with_null.take(as_arrow(np.where(places < 0, len(self.titles), places)))
 
 
-def read_names(data: Any) -> Names:
+def read_names(data: Any, encoding: str | None = None) -> Names:
     """A table or a mapping of keys and titles. Columns without a usual name are taken in that order."""
     if hasattr(data, "items") and not hasattr(data, "columns"):
         data = [(str(key), title) for key, title in data.items()]
-    table = read_table(data, roles=(KEY, TITLE))
+    table = read_table(data, roles=(KEY, TITLE), encoding=encoding, skip_incomplete=True)
     found = [table.find(TITLE), table.find(KEY)]
     if len(table.unused) < found.count(None):
         raise InputError(f"{table.name} needs a column of keys and a column of titles; {table.listing()}")
     free = iter(table.unused)
     key_at, title_at = (next(free) if at is None else at for at in found[::-1])
+    table.drop_incomplete(key_at)
     keys, titles = (each.cast(TEXT).combine_chunks() for each in (table.key_column(key_at), table.text(title_at)))
     filled = pc.binary_length(titles).cast(pa.bool_())
     if not as_numpy(filled).any():
@@ -70,9 +71,9 @@ def read_names(data: Any) -> Names:
     return Names(table.name, table.names[key_at] if table.names else "", keys.filter(filled), titles.filter(filled))
 
 
-def titles_of(keys: Keys, names: Any, usual_kind: str | None = None) -> pa.Array | None:
+def titles_of(keys: Keys, names: Any, usual_kind: str | None, encoding: str | None) -> pa.Array | None:
     """The title of each row, or null. None if no names are given."""
-    found = [read_names(table).of_model(keys, usual_kind) for table in name_tables(names)]
+    found = [read_names(table, encoding).of_model(keys, usual_kind) for table in name_tables(names)]
     return pc.coalesce(*found) if found else None
 
 
