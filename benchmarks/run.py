@@ -9,7 +9,7 @@ from page import draw_chart, write_tables
 
 from walks.support.threads import available_cores
 
-SUITES = ["nodes", "kernel", "threads", "walking", "parity", "quality", "words", "items", "sessions"]
+SUITES = ["nodes", "kernel", "threads", "walking", "parity", "quality", "words", "features", "items", "sessions"]
 SUITES += ["updates", "size", "cluster", "files", "vectors", "labels", "neighbours"]
 
 if __name__ == "__main__":

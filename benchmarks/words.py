@@ -1,27 +1,34 @@
-"""Word vectors beside gensim's, on Wikipedia text."""
+"""Word vectors beside gensim's, on Wikipedia text. With --scale 2, gensim's word2vec and fastText get all of it."""
 
 import gzip
+import re
 import shutil
 from itertools import islice
 
-from graphs import GENSIM
-
-TESTS = ["questions-words.txt", "wordsim353.tsv", "simlex999.txt"]
+TESTS = ["questions-words.txt", "wordsim353.tsv", "simlex999.txt", "rare_words.tsv"]
+# Each writes its own words, commonest first, and then those of the tests that it can make a vector for.
 OURS = """
 import graphembed as ge
-model = ge.embed_words(args["corpus"], output=args["out"], workers=args["workers"], **args["options"])
-report(seconds=model.report["seconds"], held_mb=(2 * model.vectors.nbytes + 4 * int(model.counts.sum())) / 2**20)
+ge.embed_words([["to", "compile"]] * 9, workers=1, cbow=args["options"].get("cbow"))
+start = time.process_time()
+model = ge.embed_words(args["corpus"], workers=args["workers"], seed=0, **args["options"])
+seconds = time.process_time() - start
+model.vectors_for([*model, *Path(args["asked"]).read_text().split()]).save(args["out"])
+report(seconds=seconds)
 """
-EQUAL = {"dimensions": 128, "window_size": 5, "negative": 5, "sample": 1e-4, "min_count": 5, "epochs": 3}
-GENSIM_EQUAL = {
-    "vector_size": 128,
-    "window": 5,
-    "negative": 5,
-    "sample": 1e-4,
-    "min_count": 5,
-    "epochs": 3,
-    "alpha": 0.05,
-}
+GENSIM = """
+from gensim import models
+start = time.process_time()
+train = getattr(models, args["options"].pop("model"))
+vectors = train(corpus_file=args["corpus"], workers=args["workers"], **args["options"]).wv
+seconds = time.process_time() - start
+words = [*vectors.index_to_key, *(word for word in Path(args["asked"]).read_text().split() if word in vectors)]
+vectors.vectors_for_all(words).save_word2vec_format(args["out"], binary=True)
+report(seconds=seconds)
+"""
+EQUAL = {"negative": 5, "sample": 1e-4, "min_count": 5, "epochs": 3}
+OURS_EQUAL = EQUAL | {"dimensions": 128, "window_size": 5}
+GENSIM_EQUAL = EQUAL | {"vector_size": 128, "window": 5, "alpha": 0.05, "sg": 1, "model": "Word2Vec"}
 SMALL_LINES = 8800  # about a million tokens
 
 
@@ -31,25 +38,27 @@ def run(bench):
         shutil.copyfileobj(packed, plain)
     with text.open("rb") as lines:
         small.write_bytes(b"".join(islice(lines, SMALL_LINES)))
-    bench.graphembed("words", small, "-o", bench.work / "warm.arrow", "--epochs", 1)
-    runs = [
-        ("skip-gram, equal settings", text, "gensim", GENSIM_EQUAL | {"sg": 1}),
-        ("skip-gram, equal settings", text, None, EQUAL),
-        ("defaults", text, None, {}),
-        ("CBOW, equal settings", text, "gensim", GENSIM_EQUAL),
-        ("CBOW, equal settings", text, None, EQUAL | {"cbow": True}),
-        ("1M tokens, defaults", small, "gensim", {}),
-        ("1M tokens, default skip-gram", small, "gensim", {"sg": 1}),
-        ("1M tokens, defaults", small, None, {}),
+    rated = " ".join((bench.data / "word_eval" / test).read_text().lower() for test in TESTS[1:])
+    (bench.work / "asked.txt").write_text("\n".join(sorted(set(re.findall("[a-z-]+", rated)))))
+    runs = [("defaults", text, None, {}), ("--subwords", text, None, {"subwords": True})]
+    size, compared = ("", text) if bench.scale > 1 else ("1M tokens, ", small)
+    runs += [
+        (f"{size}skip-gram, equal settings", compared, "gensim", GENSIM_EQUAL),
+        (f"{size}skip-gram, equal settings", compared, None, OURS_EQUAL),
     ]
-    header = ["run", "tool", "training s", "whole s", "analogy", "WS-353", "SimLex", "MB over tables + tokens"]
-    bench.table("Words, enwiki", header, (row(bench, number, *run) for number, run in enumerate(runs)))
+    if bench.scale > 1:
+        runs += [
+            ("CBOW, equal settings", text, "gensim", GENSIM_EQUAL | {"sg": 0}),
+            ("CBOW, equal settings", text, None, OURS_EQUAL | {"cbow": True}),
+            ("fastText, 3 epochs", text, "gensim", GENSIM_EQUAL | {"model": "FastText"}),
+        ]
+    header = ["run", "tool", "CPU s", "analogy", "WS-353", "SimLex", "rare words", "rare pairs scored"]
+    bench.table("Words, enwiki", header, (row(bench, *each) for each in runs))
 
 
-def row(bench, number, name, corpus, peer, options):
-    out = bench.work / f"words-{number}.vec"
-    run = bench.script(GENSIM if peer else OURS, peer, corpus=corpus, out=out, options=options)
-    scores = bench.evaluate("words", out, *(bench.data / "word_eval" / test for test in TESTS))
-    cells = (f"{scores[test]:.3f}" for test in ("analogy", "wordsim353", "simlex999"))
-    memory = "" if peer else f"{run['peak_mb'] - run['held_mb']:.0f}"
-    return name, peer or "graphembed", f"{run['seconds']:.1f}", f"{run['wall']:.1f}", *cells, memory
+def row(bench, name, corpus, peer, options):
+    files = {"corpus": corpus, "asked": bench.work / "asked.txt", "out": bench.work / "words.bin"}
+    seconds = bench.script(GENSIM if peer else OURS, peer, options=options, **files)["seconds"]
+    scores = bench.evaluate("words", files["out"], *(bench.data / "word_eval" / test for test in TESTS))
+    cells = (f"{scores[test]:.3f}" for test in ("analogy", "wordsim353", "simlex999", "rare_words"))
+    return name, peer or "graphembed", f"{seconds:.1f}", *cells, f"{scores['rare_words_pairs']:,}"

@@ -1,6 +1,5 @@
 """The command that writes a model's vectors, and those of keys that it has never seen."""
 
-
 import click
 
 from graphembed.cli.command import command
