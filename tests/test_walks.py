@@ -128,6 +128,15 @@ def test_a_metapath_is_followed_until_it_cannot_be():
     assert {"".join(walk) for walk in corpus} == {"uatau", "uatbu", "ubtau", "ubtbu", "vc"}
     with pytest.raises(ge.InputError, match="kinds"):
         ge.random_walks(graph, metapath=["user", "film", "user"])
+    for metapath, message in (("user,item", "ends as it starts"), ("user,tag,user", "from user to tag")):
+        with pytest.raises(ge.InputError, match=message):
+            ge.random_walks(graph, metapath=metapath)
+
+
+def test_a_metapath_follows_relations_in_either_direction(tmp_path):
+    (path := tmp_path / "facts.csv").write_text("head,relation,tail\na,wrote,x\nb,wrote,x\na,read,y\nb,read,x\n")
+    corpus = ge.random_walks(path, directed=True, metapath="wrote,~wrote,read", walk_length=4, num_walks=50, seed=0)
+    assert {"".join(walk) for walk in corpus} == {"axay", "axbx", "bxay", "bxbx"}
 
 
 def test_neighbour_samples_are_stars_with_known_counts():

@@ -1,7 +1,7 @@
 """A graph's model, which recommends the links that are missing. Imports no Numba."""
 
 from collections.abc import Iterator
-from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,13 +9,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.interop import key_columns
-from graphembed.model.ranker import Product, Weights, best_of
+from graphembed.model.ranker import Product, Signals, Weights, best_of
 from graphembed.model.ranker_counts import scaled, spread, strongest
 from graphembed.model.ranker_model import REASONS, Mode, RankingModel, mode_of
 from graphembed.model.ranker_queries import Queries
 from graphembed.model.search import units
 
 PEERS = 100  # paths of three steps lead through this many nodes that share the most neighbours with the one that asks
+# In a signed graph, the weight of the logarithm of each end's share of positive edges. It is not fitted, since held-out
+# links only show who is linked to, and not whether a link would be a bad one.
+REPUTATION = 3.0
 TIES = 1e-6  # among equal counts, the baseline prefers the popular
 
 
@@ -33,10 +36,9 @@ class Network(RankingModel):
         "paths": [[0.7, 0.002]],
         "onward": [[0.2, 0.05]],
         "returned": 2.0,
-        "distrusted": -0.3,
         "warnings": [[-0.3, 0.1]],
     }
-    NEVER_POSITIVE = ("distrusted", "warnings")
+    NEVER_POSITIVE = ("warnings",)
     COLUMNS = ("node", "other")
 
     @property
@@ -48,14 +50,24 @@ class Network(RankingModel):
         return "counting paths of three steps" if "side" in self.columns else "counting shared neighbours"
 
     def link_scores(self, pairs: Any, *, vectors_only: bool = False) -> np.ndarray:
-        """For each pair of nodes, the score with which `recommend` would offer the second to the first."""
+        """For each pair of nodes, the score with which `recommend` would offer the second to the first.
+
+        In a signed graph, all scores of a first node that distrusts many are lower by the same amount.
+        """
         sources, targets = (self.keys.rows(keys) for keys in key_columns(pairs, 2))
         return self.pair_scores(sources, targets, mode_of(vectors_only))
 
     def pair_scores(self, sources: np.ndarray, targets: np.ndarray, mode: Mode = "ranker") -> np.ndarray:
         """`link_scores` for rows."""
         askers, rows, places = lines_of_pairs(sources, targets)
-        return self.scores(self.queries_of(askers), rows, mode)[places]
+        scores = self.scores(self.queries_of(askers), rows, mode)[places]
+        return scores + self._reputations[0, sources] if self._is_signed(mode) else scores
+
+    def signals(self, queries: Queries, mode: Mode = "ranker", *, repeats: bool = False) -> Signals:
+        signals = super().signals(queries, mode, repeats=repeats)
+        if not self._is_signed(mode):
+            return signals
+        return replace(signals, head_start=self._reputations[1] + (0 if signals.head_start is None else signals.head_start))
 
     def products(self, queries: Queries) -> dict[str, Product]:
         around = units(self._own(queries) @ self.vectors)
@@ -71,8 +83,6 @@ class Network(RankingModel):
             totals["strength"] = self._backward.sum(axis=1)
         if self._directed:
             totals["activity"] = np.diff(links.indptr)
-        if "distrust" in self.columns:
-            totals["distrusted"] = np.bincount(self.columns["distrust"].indices, minlength=len(self))
         biases = {name: np.log1p(total, dtype=np.float32) for name, total in totals.items()}
         return biases | {"popularity_squared": np.square(biases["popularity"])}
 
@@ -108,12 +118,13 @@ class Network(RankingModel):
         for each in np.unique(wanted):
             yield np.flatnonzero(wanted == each), self.candidates(None) & (side * each >= 0)
 
-    def offering(self, kind: str | None) -> Self:
+    def offering(self, kind: str) -> Self:
         """The same model, but one that offers only nodes of this kind."""
         self.keys.is_kind(kind)  # refuses an unknown one
-        limited = copy(self)
-        vars(limited).update(vars(self), RESULT=kind)
-        return limited
+        if kind not in self._by_kind:
+            self._by_kind[kind] = limited = object.__new__(type(self))  # `copy` would read every stored array
+            vars(limited).update(vars(self), RESULT=kind)
+        return self._by_kind[kind]
 
     def reasons_for(self, query: Queries, results: np.ndarray, k: int = REASONS) -> tuple[np.ndarray, np.ndarray]:
         """The shared neighbours, those with the fewest links first. Two sides share none, and get the nearest."""
@@ -148,6 +159,18 @@ class Network(RankingModel):
         weights = self.columns["links"].data
         return np.float32(1 if weights.dtype == bool else np.median(weights[:: len(weights) // 10_000 + 1]))
 
+    def _is_signed(self, mode: Mode) -> bool:
+        return "distrust" in self.columns and self.weights(mode) != self.COUNTING
+
+    @cached_property
+    def _reputations(self) -> np.ndarray:
+        """What each node's negative edges take from a score: those out of it, and those into it."""
+        positive, negative = (
+            np.float32([np.diff(edges.indptr), np.bincount(edges.indices, minlength=len(self))])
+            for edges in (self.columns["links"], self.columns["distrust"])
+        )
+        return -REPUTATION * np.log1p(negative / (positive + 1))
+
     @property
     def _directed(self) -> bool:
         return bool(self.settings["directed"])
@@ -169,6 +192,10 @@ class Network(RankingModel):
     @cached_property
     def _distrust(self) -> sp.csr_array:
         return self.columns["distrust"].astype(bool).astype(np.float32)
+
+    @cached_property
+    def _by_kind(self) -> dict[str, Self]:
+        return {}
 
     @cached_property
     def _linked_kinds(self) -> np.ndarray:

@@ -5,8 +5,11 @@ import math
 import numpy as np
 
 from graphembed.engine.trained import Trained
+from graphembed.model.ranker_counts import scaled
+from graphembed.model.search import units
 from graphembed.options.nodes import NodeOptions
 from graphembed.options.training import Settings
+from graphembed.recipes.node_graphs import undirected
 from graphembed.recipes.smoothing import by_rows, mean_neighbourhood, smooth, whiten
 from walks.graph import Graph
 
@@ -16,6 +19,7 @@ WHITENING = 0.5
 REACHED = 64
 # The tables are lined up on about this many of their rows, or on all.
 ALIGNED_ROWS = 8192
+PUSH = 3.0  # the length of the step of a node whose edges are all negative
 
 
 def node_vectors(tables: Trained, vectors: np.ndarray, graph: Graph, options: NodeOptions, settings: Settings) -> None:
@@ -26,6 +30,7 @@ def node_vectors(tables: Trained, vectors: np.ndarray, graph: Graph, options: No
         merge_tables(tables, vectors, settings)
     if options.refine:
         refine(vectors, graph, settings)
+        tables.trained[vectors.any(axis=1) if graph.negative else []] = True  # distrust alone places a node too
 
 
 def merge_tables(tables: Trained, vectors: np.ndarray, settings: Settings) -> None:
@@ -65,3 +70,14 @@ def refine(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
         return (weighted.T @ weighted).astype(float)
 
     whiten(vectors, by_rows(gram, len(vectors), settings), WHITENING, settings)
+    if graph.negative:
+        _push_apart(vectors, graph)
+
+
+def _push_apart(vectors: np.ndarray, graph: Graph) -> None:
+    """Smoothing blurs what training has parted, so each node steps away from the ends of its negative edges."""
+    against = undirected(graph.negative).to_scipy() > 0  # type: ignore[arg-type]
+    rows = np.flatnonzero(counts := np.diff(against.indptr))
+    vectors[graph.degrees == 0] = 0
+    steps = scaled(against[rows], PUSH / (counts + graph.degrees)[rows]) @ vectors
+    vectors[rows] = units(vectors[rows] - steps)
