@@ -155,10 +155,15 @@ class Checkpoints:
             raise self._stopped()
 
     def _model(self, tables: Tables, progress: Progress) -> Embedding:
-        position = {"format": self.format, "done": progress.done, "chunks": progress.chunks, "seed": self.job.seed}
+        position: dict[str, Any] = {
+            "format": self.format,
+            "done": progress.done,
+            "chunks": progress.chunks,
+            "seed": self.job.seed,
+        }
         position |= {"identity": self.identity, "losses": progress.sums.tolist()}
         trained = Trained.of(self.job, tables, {"checkpoint": position})
-        model = trained.model(trained.inputs)
+        model = trained.model(trained.inputs, Embedding)
         if len(tables.biases):
             model.columns["score_offset"] = tables.biases  # the published bias would round
         return model
