@@ -1,25 +1,27 @@
-"""Recommendation beside implicit."""
+"""Recommending items, beside counting, implicit's ALS and EASE."""
+
+import time
 
 import numpy as np
+import pandas as pd
 
-IMPLICIT = """
+import graphembed as ge
+
+ALS = """
 import numpy as np, scipy.sparse as sp, threadpoolctl
-from implicit import als, bpr, nearest_neighbours
+from implicit.als import AlternatingLeastSquares
 threadpoolctl.threadpool_limits(1, "blas")
-log = np.loadtxt(args["train"], int, skiprows=1)
+log = np.loadtxt(args["train"], int, skiprows=1, usecols=(0, 1))
 (users, rows), (items, columns) = (np.unique(log[:, at], return_inverse=True) for at in (0, 1))
 matrix = sp.csr_matrix((np.ones(len(log), np.float32), (rows, columns)))
-kinds = {"ALS": als.AlternatingLeastSquares, "BPR": bpr.BayesianPersonalizedRanking}
-kinds["cosine"] = nearest_neighbours.CosineRecommender
-model = kinds[args["kind"]](num_threads=args["workers"], **args["options"])
-start = time.perf_counter()
-model.fit(matrix, show_progress=False)
-fitted = time.perf_counter()
-top, _ = model.recommend(np.arange(len(users)), matrix, N=20)
-done = time.perf_counter()
-valid = (top >= 0) & (matrix[np.arange(len(users))[:, None], top.clip(0)].toarray() == 0)
-pairs = np.c_[users.repeat(20), items[top.ravel()]][valid.ravel()]
-np.savetxt(args["out"], pairs, "%d", "\\t", header="user\\titem", comments="")
+for number, options in enumerate(args["grid"]):
+    model = AlternatingLeastSquares(num_threads=args["workers"], random_state=0, **options)
+    start = time.perf_counter()
+    model.fit(matrix, show_progress=False)
+    fitted = time.perf_counter()
+    top, _ = model.recommend(np.arange(len(users)), matrix, N=20)
+    done = time.perf_counter()
+    np.save(f"{args['out']}-{number}.npy", np.c_[users.repeat(20), items[top.ravel()]])
 report(seconds=fitted - start, recommending=done - fitted)
 """
 OURS = """
@@ -27,51 +29,116 @@ import graphembed as ge
 ge.embed_items([(0, 1, 1), (0, 2, 2)])
 log = ge.read_interactions(args["train"])
 start = time.perf_counter()
-ge.embed_items(log, workers=args["workers"], output=args["out"], **args["options"])
-report(seconds=time.perf_counter() - start)
+model = ge.embed_items(log, workers=args["workers"])
+seconds = time.perf_counter() - start
+model.save(args["out"])
+report(seconds=seconds)
 """
-HEADER = ["tool", "training s", "top 20 for all, s", "recall", "NDCG"]
+GOWALLA_ALS = {"factors": 128, "alpha": 40, "regularization": 60, "iterations": 15}
+ALS_GRID = [
+    {"factors": 64, "alpha": alpha, "regularization": strength, "iterations": 10}
+    for alpha, strength in ((2, 10), (2, 25), (5, 25), (5, 50), (10, 30), (10, 60))
+]
+EASE_GRID = (30, 70, 150, 300, 600)
+NIGHTS = 10
 
 
 def run(bench):
-    gowalla = [bench.data / "gowalla_checkins" / f"{part}.tsv.gz" for part in ("train", "test")]
-    als = {"factors": 128, "alpha": 40, "regularization": 60, "iterations": 15}
-    bench.table("gowalla_checkins", HEADER, rows(bench, *gowalla, [("ALS", als)], {"temperature": 0.12, "epochs": 5}))
+    header = ["tool", "training s", "top 20 for all, s", "one query, ms", "recall / NDCG"]
+    bench.table("gowalla_checkins", header, gowalla(bench))
 
-    log = np.loadtxt(bench.data / "lastfm_hetrec" / "user_artists.dat.gz", int, skiprows=1)
-    hidden, lastfm = (
-        np.random.default_rng(0).random(len(log)) < 0.2,
-        [bench.work / f"lastfm-{n}.tsv" for n in ("train", "test")],
+    films = pd.read_csv(bench.data / "movielens_small" / "ratings.csv.gz")
+    films.columns = ["user", "item", "rating", "time"]
+    artists = pd.read_csv(bench.data / "lastfm_hetrec" / "user_artists.dat.gz", sep="\t")
+    artists.columns = ["user", "item", "plays"]
+    logs = {
+        "lastfm_hetrec": artists,
+        "movielens_small, without ratings": films[["user", "item"]],
+        "its films with 20 viewers or more": films[films.groupby("item").user.transform("size") >= 20][
+            ["user", "item"]
+        ],
+    }
+    header = ["log", "counting", "ALS, tuned", "EASE, tuned", "vectors only", "graphembed"]
+    bench.table("Recall / NDCG of a random fifth", header, ([name, *small(bench, log)] for name, log in logs.items()))
+    bench.table("movielens_small", ["trained on", "recall / NDCG"], [*ratings(bench, films), *nightly(bench, films)])
+
+
+def gowalla(bench):
+    train, test = (bench.data / "gowalla_checkins" / f"{part}.tsv.gz" for part in ("train", "test"))
+    path, out = bench.work / "items.arrow", bench.work / "recs.tsv"
+    als = bench.script(ALS, "implicit", train=train, out=out, grid=[GOWALLA_ALS])
+    scores = ge.score_recs(np.load(f"{out}-0.npy"), train, test)
+    yield "counting what alike users have", "", "", "", both(scores["counting"])
+    yield "implicit ALS", f"{als['seconds']:.1f}", f"{als['recommending']:.1f}", "", both(scores)
+
+    seconds = bench.script(OURS, train=train, out=path)["seconds"]
+    for_all = bench.graphembed("recommend", path, "--all", "-k", 20, "-o", out)[0]
+    model, times = ge.load(path), []
+    for user in range(200):
+        start = time.perf_counter()
+        model.recommend(user)
+        times.append(1000 * (time.perf_counter() - start))
+    yield (
+        "graphembed",
+        f"{seconds:.1f}",
+        f"{for_all:.1f}",
+        f"{np.median(times):.1f}",
+        both(ge.score_recs(out, train, test)),
     )
-    for path, part in zip(lastfm, (~hidden, hidden), strict=True):
-        np.savetxt(path, log[part], "%d", "\t", header="user\titem\tplays", comments="")
-    peers = [("ALS", {"factors": 128, "alpha": 10, "regularization": strength}) for strength in (30, 60, 100)]
-    peers += [("BPR", {"factors": 128, "iterations": 300}), ("cosine", {"K": 200})]
-    bench.table("lastfm_hetrec, a random fifth held out", HEADER, rows(bench, *lastfm, peers))
 
 
-def rows(bench, train, test, peers, quick=None):
-    model, recs = bench.work / "items.arrow", bench.work / f"recs-{train.name.partition('.')[0]}.tsv"
-
-    def row(name, seconds, recommending):
-        scores = bench.evaluate("recs", recs, "--train", train, "--test", test)
-        return name, f"{seconds:.1f}", f"{recommending:.1f}", f"{scores['recall']:.4f}", f"{scores['ndcg']:.4f}"
-
-    def recommend():
-        return bench.graphembed("recommend", model, "--all", "-k", 20, "-o", recs)[0]
-
-    for kind, options in peers:
-        run = bench.script(IMPLICIT, "implicit", train=train, out=recs, kind=kind, options=options)
-        yield row(f"implicit {kind}, {described(options)}", run["seconds"], run["recommending"])
-    if quick:
-        yield row(
-            f"graphembed, {described(quick)}",
-            bench.script(OURS, train=train, out=model, options=quick)["seconds"],
-            recommend(),
-        )
-    seconds, _ = bench.graphembed("items", train, "-o", model, "--workers", bench.workers)
-    yield row("graphembed, defaults, whole command", seconds, recommend())
+def small(bench, log):
+    """The peers get the pairs without strengths, and their best setting on the test itself."""
+    train, test = parted(log)
+    train.to_csv(path := bench.work / "train.tsv", sep="\t", index=False)
+    bench.script(ALS, "implicit", train=path, out=path, grid=ALS_GRID)
+    als = (np.load(f"{path}-{number}.npy") for number in range(len(ALS_GRID)))
+    model = ge.embed_items(train, seed=0, workers=bench.workers)
+    ours = ge.score_recs(model, train, test)
+    tuned = [max((ge.score_recs(each, train, test) for each in tries), key=overall) for tries in (als, ease(train))]
+    return map(both, [ours["counting"], *tuned, ge.score_recs(model.for_serving(), train, test), ours])
 
 
-def described(options):
-    return ", ".join(f"{name} {value}" for name, value in options.items())
+def ease(train):
+    """Steck's closed form, through the users' side, which is the smaller here."""
+    (users, rows), (items, columns) = (np.unique(train[name], return_inverse=True) for name in ("user", "item"))
+    seen = np.zeros((len(users), len(items)), np.float32)
+    seen[rows, columns] = 1
+    values, axes = np.linalg.eigh(seen @ seen.T)
+    rotated = axes.T @ seen
+    for ridge in EASE_GRID:
+        diagonal = 1 - (1 / (values + ridge)) @ rotated**2
+        scores = np.where(seen, -np.inf, (axes * (values / (values + ridge))) @ rotated / diagonal)
+        top = np.argpartition(scores, -20)[:, -20:]
+        top = np.take_along_axis(top, np.argsort(-np.take_along_axis(scores, top, 1)), 1)
+        yield np.c_[users.repeat(20), items[top.ravel()]]
+
+
+def ratings(bench, films):
+    likes, test = parted(films[films.rating >= 4])
+    for name, log in (("the likes alone", likes), ("all other ratings", films.drop(test.index))):
+        model = ge.embed_items(log, seed=0, workers=bench.workers)
+        yield f"{name}; a fifth of the likes held out", both(ge.score_recs(model, log, test))
+
+
+def nightly(bench, films):
+    train, test = parted(films.sort_values("time", kind="stable")[["user", "item"]])
+    options = {"seed": 0, "workers": bench.workers}
+    model = ge.embed_items(train[: len(train) // 2], **options)
+    for night in np.array_split(np.arange(len(train) // 2, len(train)), NIGHTS):
+        model = model.update(train.iloc[night], **options)
+    yield f"the earlier half, then {NIGHTS} updates; a fifth held out", both(ge.score_recs(model, train, test))
+    yield "all of that at once", both(ge.score_recs(ge.embed_items(train, **options), train, test))
+
+
+def parted(log):
+    hidden = np.random.default_rng(0).random(len(log)) < 0.2
+    return log[~hidden], log[hidden]
+
+
+def overall(scores):
+    return scores["recall"] + scores["ndcg"]
+
+
+def both(scores):
+    return f"{scores['recall']:.4f} / {scores['ndcg']:.4f}"

@@ -146,7 +146,7 @@ def test_the_counts_are_a_ridge_regression_of_each_item_on_the_others():
 
 def test_blocks_of_related_items_lose_nothing_and_the_table_is_bounded(shop, monkeypatch):
     whole = counts.item_counts(shop.owned, shop.vectors, 1)
-    monkeypatch.setattr(counts, "BLOCK", 120)
+    monkeypatch.setattr(counts, "BLOCK_SIZES", (120, 120))
     assert abs(counts.item_counts(shop.owned, shop.vectors, 2) - whole).sum() < 0.02 * abs(whole).sum()
     monkeypatch.setattr(counts, "ENTRIES_PER_ITEM", (10, 10))
     assert 180 * 7 < counts.item_counts(shop.owned, shop.vectors, 1).nnz < 180 * 13

@@ -51,6 +51,11 @@ class Queries:
         return np.diff(self.offsets)
 
     @property
+    def likes(self) -> np.ndarray:
+        """How many entries of each history have a strength above 0."""
+        return np.diff(np.concatenate([[0], (self.strengths > 0).cumsum()])[self.offsets])
+
+    @property
     def ages(self) -> np.ndarray:
         """For each entry, how many follow it in its history."""
         return self.offsets[1:].repeat(self.lengths) - 1 - np.arange(len(self.history))

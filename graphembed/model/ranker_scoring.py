@@ -111,9 +111,11 @@ class Scoring(Embedding):
     ) -> tuple[np.ndarray, np.ndarray]:
         """k rows for each query and their scores, padded with -1 and -inf. Strangers get the most popular."""
         rows, scores = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), -np.inf, np.float32)
-        strangers = self.strangers(queries)
+        strangers, estimated = self.strangers(queries), self.columns.get("estimated")
+        # Who has only a vector made from features has no counts, on which the ranker's weights would rely.
+        uncounted = ~strangers & (queries.likes == 0) & (estimated is not None and estimated[queries.rows])
 
-        def answer(block: np.ndarray, offered: np.ndarray, index: Any) -> None:
+        def answer(block: np.ndarray, offered: np.ndarray, mode: Mode, index: Any = None) -> None:
             signals = self.signals(queries.take(block), mode, repeats=repeats)
             rows[block], scores[block] = signals.top(self.weights(mode), k, offered, index)
 
@@ -123,10 +125,12 @@ class Scoring(Embedding):
             rows[block], scores[block] = signals.top(weights, k, offered)
 
         for group, candidates in self.groups(queries):
-            offered, known, index = candidates if among is None else candidates & among, group[~strangers[group]], None
+            offered, index = candidates if among is None else candidates & among, None
+            known = group[~(strangers | uncounted)[group]]
             if approximate and len(known):
                 index = ranker_shortlist(self, queries.take(known), k, (candidates, offered), mode, repeats)
-            in_blocks(answer, known, offered, index)
+            in_blocks(answer, known, offered, mode, index)
+            in_blocks(answer, group[uncounted[group]], offered, "vectors" if mode == "ranker" else mode)
             in_blocks(answer_strangers, group[strangers[group]], offered)
         return rows, scores
 
@@ -144,9 +148,8 @@ class Scoring(Embedding):
 
     def strangers(self, queries: Queries) -> np.ndarray:
         """Whether nothing that each query likes is known."""
-        likes = np.diff(np.concatenate([[0], (queries.strengths > 0).cumsum()])[queries.offsets])
         has_vector = (queries.rows >= 0) & (True if self.trained is None else self.trained[queries.rows])
-        return (likes == 0) & ~has_vector
+        return (queries.likes == 0) & ~has_vector
 
     def scores(self, queries: Queries, rows: np.ndarray, mode: Mode = "ranker") -> np.ndarray:
         """The scores of a matrix of rows that has a line for each query. Nothing is excluded."""

@@ -103,9 +103,10 @@ class Recommender(RankingModel):
         return super().weights(mode)
 
     def products(self, queries: Queries) -> dict[str, Product]:
-        """Someone who is not in the model has the mean of their items as their own vector."""
+        """The mean of someone's items and their own vector stand in for each other, where one is lacking."""
         history = units(_likes(queries) @ self.vectors)
         own = np.where(queries.rows[:, None] >= 0, self.vectors[queries.rows], history)
+        history = np.where(history.any(axis=1, keepdims=True), history, own)
         products = {"own": own, "history": history}
         if (queries.strengths < 0).any():
             disliked = queries.matrix(-queries.strengths.clip(max=0))

@@ -8,7 +8,6 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.ranker import Signals, Weights, entries
-from graphembed.model.ranker_counts import only as only
 from graphembed.model.ranker_model import RankingModel
 from graphembed.model.ranker_queries import Queries, ages_in
 from graphembed.model.ranker_scoring import in_blocks
@@ -109,17 +108,21 @@ def measure(model: RankingModel, queries: Queries, wanted: sp.csr_array, **optio
     return quality(model.top(queries, CUTOFF, **options)[0], wanted)
 
 
-def fit_ranker(model: RankingModel, queries: Queries, wanted: sp.csr_array, *, repeats: bool = False) -> dict[str, Any]:
+def fit_ranker(
+    model: RankingModel, queries: Queries, wanted: sp.csr_array, *, repeats: bool = False, or_counting: bool = True
+) -> dict[str, Any]:
     """Fit the weights of a model that has not seen what the queries want. The result is JSON, for `adopt`.
 
-    On these queries the weights never do worse than counting, nor than the model's present ones.
+    On these queries the weights never do worse than the model's present ones, nor, with `or_counting`, than counting.
     """
     signals, groups = model.signals(queries, repeats=repeats), list(model.groups(queries))
     counting = replace(signals, counts={**signals.counts, **model.baseline_signals(queries)})
     counted = _top(counting, groups, model.COUNTING, CUTOFF)
     baseline = quality(counted, wanted)
-    tried = [*_fits(model, model.weights(), signals, groups, wanted, counted), (baseline, model.COUNTING)]
-    score, weights = max((each for each in tried if each[0].recall >= baseline.recall), key=_overall)
+    tried = list(_fits(model, model.weights(), signals, groups, wanted, counted))
+    if or_counting:
+        tried = [*(each for each in tried if each[0].recall >= baseline.recall), (baseline, model.COUNTING)]
+    score, weights = max(tried, key=_overall)
     # Fewer queries settle the few weights of the vectors alone.
     few = np.arange(0, len(queries), max(min(wanted.nnz // (2 * FEWEST_PAIRS), 3), 1))
     plain, groups = replace(signals, counts={}).take(few), list(model.groups(queries.take(few)))

@@ -18,8 +18,9 @@ from walks.support.threads import streamed_map
 DAMPING = 0.25  # a link counts as its user's and its item's degrees to minus this power
 POPULARITY = 0.15  # the power of a result's degree that is put back
 RIDGE = 330  # in users: what fewer than about this many agree on is shrunk towards plain counts
-# A block's work is cubic, so its size grows as the root of the links for each item: the work is then linear in the log.
-BLOCK, LARGEST_BLOCK, LINKS_PER_ITEM = 1024, 4096, 20
+# An item costs the square of its block's size, so blocks are as large as work in proportion to the log allows.
+WORK_PER_LINK, LEAST_WORK, BLOCK_SIZES = 3e4, 1e10, (512, 4096)
+CORE = 2 / 3  # the share of a block whose columns are kept; the rest are the items most related to those
 ENTRIES_PER_LINK, FEWEST_ENTRIES, ENTRIES_PER_ITEM = 3, 2_000_000, (50, 500)
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # values, rows and columns
@@ -37,7 +38,7 @@ def item_counts(
     by_user = scaled(owned, np.diff(owned.indptr).clip(1) ** -DAMPING, damping)
     by_item = by_user.T.tocsr()
     ridge = RIDGE * float(np.square(by_user.data) @ fans[owned.indices]) / float(np.square(fans, dtype=float).sum())
-    size = int(np.clip(BLOCK * np.sqrt(owned.nnz / len(items) / LINKS_PER_ITEM), BLOCK, LARGEST_BLOCK))
+    size = int(np.clip(np.sqrt(max(WORK_PER_LINK * owned.nnz, LEAST_WORK) / len(items)), *BLOCK_SIZES))
     kept = np.clip(max(ENTRIES_PER_LINK * owned.nnz, FEWEST_ENTRIES) / len(items), *ENTRIES_PER_ITEM)
 
     def regress(core: np.ndarray) -> Entries:
@@ -51,7 +52,7 @@ def item_counts(
     if not len(results):
         return sp.csr_array((len(fans), len(fans)), dtype=np.float32)
     with one_blas_thread():
-        cores = _cores(vectors, results, size if len(items) <= size else size // 2)
+        cores = _cores(vectors, results, size if len(items) <= size else int(CORE * size))
         values, rows, columns = map(np.concatenate, zip(*streamed_map(regress, cores, workers), strict=True))
     return sp.csr_array((values, (rows, columns)), (len(fans), len(fans)))
 

@@ -32,6 +32,7 @@ from walks.support.options import takes
 HELD_OUT, CHECKED_USERS = 0.15, 1500
 TEMPERATURES, FIRST_TEMPERATURE = (0.05, 0.08, 0.12, 0.19, 0.3, 0.48, 0.75), 2
 TRIAL_EPOCHS = Epochs(1.2e6, 2, 12)  # of the trial of one temperature
+ONWARD_RATE = 0.6  # the share of the learning rate with which training goes on after the check
 RECENCIES = (0, 1, 3, 9)  # the extra weight of a user's latest item
 CLEAR_GAIN = 0.005  # what a step along either ladder must gain
 
@@ -69,8 +70,7 @@ def _embed(run: Run[ItemOptions], keys: Keys, log: Log) -> Recommender:
             )
             run.console.say(f"Trials chose the temperature {chosen}")
             settings = replace(settings, temperature=chosen)
-        brief = replace(settings, epochs=-(-settings.epochs // 2))
-        first = train_items(keys, kept, brief, start, stage="check", announce=False)
+        first = train_items(keys, kept, settings, start, stage="check", announce=False)
 
         def checked() -> dict[str, Any]:
             trial = as_recommender(first, kept)
@@ -80,7 +80,7 @@ def _embed(run: Run[ItemOptions], keys: Keys, log: Log) -> Recommender:
 
         check, start = remembered(run.settings, "check", identity, checked), first.onward()
     run.console.say(verdict(check, "interactions", Recommender.COUNTING_NAME))
-    model = as_recommender(train_items(keys, log, settings, start), log)
+    model = as_recommender(train_items(keys, log, settings, start, rates=(ONWARD_RATE if check else 1, 0)), log)
     model.columns["together"] = item_counts(model.owned, model.vectors, settings.workers)
     _adopt(model, check)
     return traits.finish(model)
@@ -106,7 +106,8 @@ def _check(model: Recommender, users: np.ndarray, wanted: sp.csr_array) -> dict[
         return measure(model, model.queries_of(users), wanted).overall
 
     model.settings["recency"] = recency = climb(RECENCIES, 0, score, CLEAR_GAIN) if "order" in model.columns else 0
-    return fit_ranker(model, model.queries_of(users), wanted) | {"recency": recency}
+    # Counting alone would rank new items and the neighbours of dislikes blindly, so it is only the baseline.
+    return fit_ranker(model, model.queries_of(users), wanted, or_counting=False) | {"recency": recency}
 
 
 def _adopt(model: Recommender, check: dict[str, Any] | None) -> None:
