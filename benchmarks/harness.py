@@ -15,6 +15,7 @@ PEERS = {
     "fastnode2vec": ["fastnode2vec==0.0.7"],
     "pecanpy": ["pecanpy==2.0.9", "numpy<2", "setuptools<80"],
     "ensmallen": ["ensmallen"],
+    "lightfm": ["lightfm-next==1.19.0"],
     "implicit": ["implicit==0.7.3"],
 }
 PRELUDE = """

@@ -148,6 +148,7 @@ def bookings(path: str, test: str | None, as_json: bool, **options: Any) -> None
 @click.option(
     "--vocabulary", type=int, help=f"Analogies use this many of the commonest words.  [default: {VOCABULARY}]"
 )
+@click.option("--encoding", metavar="NAME", help="The encoding of another tool's vectors.  [default: utf-8]")
 @json_option
 def words(path: str, files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Answer each FILE of analogies, or of word pairs with ratings."""

@@ -21,16 +21,17 @@ from walks.support.errors import InputError, check_count
 Lines = list[tuple[int, str]]
 
 
-def evaluate_words(model: Any, *files: Source, vocabulary: int = VOCABULARY) -> Scores:
+def evaluate_words(model: Any, *files: Source, vocabulary: int = VOCABULARY, encoding: str | None = None) -> Scores:
     """Score each file of analogies or of rated word pairs, whichever it holds. Case is ignored.
 
     Analogies are asked and answered among the `vocabulary` commonest words. `"files"` has each file's details.
     `"analogy"` and `"questions"` are those of the first file of analogies; a file of pairs is listed under its name.
+    `encoding` is that of another tool's vectors.
     """
     check_count("vocabulary", vocabulary, 4, 2**31 - 1)
     if not files:
         raise InputError("name at least one file of analogies or of rated word pairs")
-    model = as_model(model)
+    model = as_model(model, encoding)
     row_of = _spellings(model)
     result: Scores = {}
     details: Scores = {}
@@ -121,9 +122,12 @@ def _analogies(model: Embedding, row_of: dict[str, int], size: int, sections: di
 
 
 def _similarities(model: Embedding, row_of: dict[str, int], pairs: list[tuple[str, str, float]]) -> Scores:
-    known = [pair for pair in pairs if pair[0] in row_of and pair[1] in row_of]
-    rows = np.array([(row_of[one], row_of[other]) for one, other, _ in known], int).reshape(-1, 2)
-    first, second = (units(model.vectors[side]) for side in rows.T)
+    vectors = {word: model.vectors[row_of[word]] for pair in pairs for word in pair[:2] if word in row_of}
+    if model.settings.get("subwords") and (unseen := [*{word for pair in pairs for word in pair[:2]} - vectors.keys()]):
+        spelt = model.vectors_for(unseen)
+        vectors |= {word: vector for word, vector in zip(unseen, spelt.vectors, strict=True) if vector.any()}
+    known = [pair for pair in pairs if pair[0] in vectors and pair[1] in vectors]
+    first, second = (units(np.reshape([vectors[pair[at]] for pair in known], (-1, model.dimensions))) for at in (0, 1))
     ratings = [rating for _, _, rating in known]
     spelling = [len({*one} & {*other}) / (len({*one, *other}) or 1) for one, other, _ in known]
     return {
