@@ -97,10 +97,10 @@ def test_titles_go_to_items_and_not_to_the_users_with_their_ids(model):
 
 
 def test_the_advice_on_a_names_file_in_another_encoding_works(model):
-    Path("movies.dat").write_bytes("4::Déjà Vu (2006)::Sci-Fi\n3::Cube: 1997::Horror\n".encode("latin-1"))
+    Path("latin.csv").write_bytes("id,title\n4,Déjà Vu (2006)\n".encode("latin-1"))
     for line in ("similar shop.arrow item:3", "cluster shop.arrow --kind item -o groups.csv"):
-        assert "--encoding" in run(f"{line} --names movies.dat").stderr
-        assert "Déjà Vu (2006)" in run(f"{line} --names movies.dat --encoding latin-1").stdout
+        assert "--encoding" in run(f"{line} --names latin.csv").stderr
+        assert "Déjà Vu (2006)" in run(f"{line} --names latin.csv --encoding latin-1").stdout
 
 
 def test_a_terminal_shows_titles_in_explanations(model, monkeypatch, capsys):

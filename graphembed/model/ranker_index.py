@@ -18,7 +18,7 @@ def ranker_shortlist(
 ) -> Shortlist | None:
     """For queries that share their candidates. `masks` marks those, and the ones that the filters allow."""
     weights = model.weights(mode)
-    kind = model.keys.kind_of(queries.rows[0]) if model.RESULT is None and queries.rows[0] >= 0 else None
+    kind = model.keys.kind_of(queries.rows[0]) if model.ASKER is None and queries.rows[0] >= 0 else None
 
     def describe(among: np.ndarray) -> Indexed:
         tuning, measuring = _typical(model, kind, among)
@@ -31,7 +31,7 @@ def ranker_shortlist(
         table = partial(folded.folded_table, weights)
         return Indexed(np.flatnonzero(among), table, folded.folded_queries(weights), recall)
 
-    name = f"recommend {model.RESULT or kind or ''} {'vectors' * (mode == 'vectors')}".strip()
+    name = " ".join(filter(None, ["recommend", model.RESULT, kind and f"for {kind}", "vectors" * (mode == "vectors")]))
     return model.indexes.shortlist_among(name, SPARE * k, describe, masks, len(queries))
 
 

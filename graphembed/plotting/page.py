@@ -25,7 +25,7 @@ def render(chart: Layout) -> str:
             "x": chart.places[points, 0].astype(float).round(4).tolist(),
             "y": chart.places[points, 1].astype(float).round(4).tolist(),
             "customdata": [chart.keys[at] for at in points.tolist()],
-            "meta": [(chart.names and chart.names[at]) or "" for at in points.tolist()],
+            "titles": [(chart.names and chart.names[at]) or "" for at in points.tolist()],
             "text": [hover_text(at) for at in points.tolist()],
             "hoverinfo": "text",
             "marker": {"color": colour, "size": chart.dot_size, "opacity": 0.85},
