@@ -10,6 +10,7 @@ from graphembed.cli.command import command
 from graphembed.cli.queries import (
     approximate_option,
     complete_key,
+    encoding_option,
     json_option,
     k_option,
     model_argument,
@@ -51,6 +52,7 @@ LIST_HELP = "a file with one a line, or keys with commas between. May be repeate
 @click.option("--repeats", is_flag=True, help="Also offer what was already clicked, bought or linked.")
 @click.option("--vectors-only", is_flag=True, help="Rank without counts, as a vector database would.")
 @approximate_option
+@encoding_option
 @json_option
 def recommend(
     path: str,
@@ -70,6 +72,7 @@ def recommend(
     repeats: bool,
     vectors_only: bool,
     approximate: bool,
+    encoding: str | None,
     as_json: bool,
 ) -> None:
     """List the best items for a user, the likeliest missing links of a node, or a visitor's next click.
@@ -84,7 +87,7 @@ def recommend(
     writer = ResultWriter(output, as_json, [path, sessions, *names, *allow, *deny])
     model = _open(path, users_for)
     model = model if kind is None else model.offering(kind)
-    lists = {name: _listed(model, texts, name) for name, texts in (("allow", allow), ("deny", deny)) if texts}
+    lists = {name: _listed(model, texts, name, encoding) for name, texts in (("allow", allow), ("deny", deny)) if texts}
     options = {"among": model.offered(**lists, where=where), "mode": mode_of(vectors_only), "repeats": repeats}
 
     def results() -> Iterator["Results"]:
@@ -97,11 +100,13 @@ def recommend(
                 who = queries.rows[block] if labels is None else labels.take(range(block.start, block.stop))
                 yield Results(who, rows, scores, reasons, popular)
 
-    asked, count, marks = _asked(model, keys, k, basket, sessions)
+    asked, count, marks = _asked(model, keys, k, basket, sessions, encoding)
     if not approximate:
         model.indexes.note_exact(count, int(model.candidates(None).sum()), model.dimensions)
     prefixed = model.ASKER is None and model.keys.kinds is not None
-    writer.write(model, results(), columns=model.COLUMNS, names=names, kind=model.RESULT, prefixed=prefixed)
+    writer.write(
+        model, results(), columns=model.COLUMNS, names=names, kind=model.RESULT, prefixed=prefixed, encoding=encoding
+    )
 
 
 def _open(path: str, users_for: bool) -> "RankingModel":
@@ -120,7 +125,7 @@ def _open(path: str, users_for: bool) -> "RankingModel":
 
 
 def _asked(
-    model: "RankingModel", keys: tuple[str, ...], k: int, basket: bool, sessions: str | None
+    model: "RankingModel", keys: tuple[str, ...], k: int, basket: bool, sessions: str | None, encoding: str | None
 ) -> tuple[Iterator[tuple["Keys | None", "Queries"]], int, bool]:
     """The queries in parts, each with its labels unless rows ask; their number; and whether any is a stranger."""
     import numpy as np
@@ -135,7 +140,7 @@ def _asked(
             not model.rankable(None)[rows].all(),
         )
     if sessions:
-        labels, queries = model.session_queries(sessions)
+        labels, queries = model.session_queries(sessions, **{"encoding": encoding} if encoding else {})
     else:
         labels, queries = Keys(["basket"]), model.basket_query(_basket(model, keys))
     return iter([(labels, queries)]), len(queries), bool(model.strangers(queries).any())
@@ -161,7 +166,7 @@ def _typed(model: "RankingModel", text: str) -> list[Any]:
     return list(map(model.keys.__getitem__ if model.RESULT else model.keys.name, rows))
 
 
-def _listed(model: "RankingModel", texts: tuple[str, ...], option: str) -> list[Any]:
+def _listed(model: "RankingModel", texts: tuple[str, ...], option: str, encoding: str | None) -> list[Any]:
     """Typed keys must be in the model, so that a misspelt file name is not taken for one."""
     keys = []
     for text in texts:
@@ -171,17 +176,18 @@ def _listed(model: "RankingModel", texts: tuple[str, ...], option: str) -> list[
             if text != "-" and not Path(text).exists():
                 way_out = "; filter on a feature with --where" * ("=" in text)
                 raise InputError(f"--{option} {text} is not a file, and {error}{way_out}") from None
-            keys += _keys_in_file(model, text)
+            keys += _keys_in_file(model, text, encoding)
     return keys
 
 
-def _keys_in_file(model: "RankingModel", path: str) -> list[str]:
+def _keys_in_file(model: "RankingModel", path: str, encoding: str | None) -> list[str]:
     from graphembed.tables.streams import format_suffix
     from graphembed.tables.table import read_table
 
     if Path(path).is_file() and not Path(path).stat().st_size:
         return []
-    keys = read_table(path, header=False, delimiter="," if format_suffix(path) == ".csv" else "\t").text(0).to_pylist()
+    delimiter = "," if format_suffix(path) == ".csv" else "\t"
+    keys = read_table(path, header=False, delimiter=delimiter, encoding=encoding).text(0).to_pylist()
     unknown, noun = int((model.keys.find_text(keys, model.RESULT) < 0).sum()), model.RESULT or "key"
     if unknown == len(keys):
         raise InputError(f"{path} names no {noun} of the model; write one a line, not {keys[-1]!r:.60}")

@@ -163,7 +163,7 @@ class RankingModel(Scoring):
             raise InputError("basket must give a finite number as each key's strength")
         return Queries.of_histories([0, len(rows)], rows, len(self), strengths)
 
-    def session_queries(self, table: Any) -> tuple[Keys, Queries]:
+    def session_queries(self, log: Any, **reading: Any) -> tuple[Keys, Queries]:
         """The sessions in a table of session and item, and a query for each."""
         raise InputError("only a model from `graphembed sessions` takes sessions; give this one a basket=")
 

@@ -116,7 +116,7 @@ def fit_ranker(
     On these queries the weights never do worse than the model's present ones, nor, with `or_counting`, than counting.
     """
     signals, groups = model.signals(queries, repeats=repeats), list(model.groups(queries))
-    counting = replace(signals, counts={**signals.counts, **model.baseline_signals(queries)})
+    counting = replace(signals, head_start=None, counts={**signals.counts, **model.baseline_signals(queries)})
     counted = _top(counting, groups, model.COUNTING, CUTOFF)
     baseline = quality(counted, wanted)
     tried = list(_fits(model, model.weights(), signals, groups, wanted, counted))

@@ -78,9 +78,10 @@ def _embed(run: Run[ItemOptions], keys: Keys, log: Log) -> Recommender:
             traits.improve(trial)
             return _check(trial, split.rows, split.wanted)
 
-        check, start = remembered(run.settings, "check", identity, checked), first.onward()
+        check = remembered(run.settings, "check", identity, checked)
+        start = replace(first.onward(), pace=np.full(len(keys), ONWARD_RATE, np.float32))
     run.console.say(verdict(check, "interactions", Recommender.COUNTING_NAME))
-    model = as_recommender(train_items(keys, log, settings, start, rates=(ONWARD_RATE if check else 1, 0)), log)
+    model = as_recommender(train_items(keys, log, settings, start), log)
     model.columns["together"] = item_counts(model.owned, model.vectors, settings.workers)
     _adopt(model, check)
     return traits.finish(model)
