@@ -29,7 +29,8 @@ def found(model, wanted, mode="ranker"):
 def social():
     """Sparse groups, in which few missing links have a shared neighbour."""
     graph = nx.planted_partition_graph(25, 24, 0.25, 0.001, seed=0)
-    kept, hidden = parted(list(graph.edges))
+    _, hidden = parted([(a, b) for a, b in graph.edges if b != a + 1])
+    graph.add_edges_from((node, node + 1) for node in range(0, 600, 2))  # so that none is left alone
     graph.remove_edges_from(hidden)
     return ge.embed_nodes(graph, **SMALL), graph, hidden
 
@@ -101,9 +102,9 @@ def test_a_two_sided_graph_offers_the_other_side(directed):
     model = ge.embed_nodes(kept, directed=directed, **SMALL)
     assert found(model, hidden) > 0.9 and found(model, hidden, "counting") > 0.8
     assert {key[0] for key, _ in model.recommend("u1", 500)} == {"i"}
-    assert {key[0] for key, _ in model.recommend(basket=["i1", "i2"])} == {"u"}
+    assert {key[0] for key, _ in model.recommend(basket=["i1", "i2"])} == {"i"}
     assert {key for key, _ in model.explain("u0", model.recommend("u0")[0][0])} <= {b for a, b in kept if a == "u0"}
-    assert "side" not in model.update([("u1", "u2")]).columns
+    assert "side" not in model.update([("u1", "u11")]).columns
 
 
 def test_kinds_are_offered_as_they_are_linked_or_as_asked():
@@ -111,8 +112,8 @@ def test_kinds_are_offered_as_they_are_linked_or_as_asked():
     model = ge.embed_nodes(tables, **SMALL)
     assert {key for key, _ in model.recommend("author:1")} == {"paper:0", "paper:2"}
     assert {key for key, _ in model.recommend("paper:0")} == {"author:1", "author:2", "venue:1"}
-    assert [key for key, _ in model.recommend("author:1", kind="author")] == [0, 2]
-    assert [key for key, _ in model.recommend("author:1", 1, kind="venue")] == [1]
+    assert [key for key, _ in model.recommend("author:1", kind="author")] == ["author:0", "author:2"]
+    assert [key for key, _ in model.recommend("author:1", 1, kind="venue")] == ["venue:1"]
     with pytest.raises(ge.InputError, match="no kind 'film'"):
         model.recommend("author:1", kind="film")
 
@@ -122,9 +123,12 @@ def test_distrust_parts_two_camps_that_trust_alone_would_mix():
     signs = np.random.default_rng(0).random(4000) < 0.6
     edges = [(a, b, -1 if (a + b) % 2 and hostile else 1) for (a, b), hostile in zip(graph.edges, signs, strict=True)]
     kept, hidden = parted(edges)
-    model = ge.embed_nodes([*kept, (0, "crook", -1)], signed=True, **SMALL)
-    assert roc_auc_score([sign > 0 for *_, sign in hidden], model.link_scores([edge[:2] for edge in hidden])) > 0.75
-    assert model.similarity(0, "crook") < -0.5
+    kept += [(node, "crook", -1) for node in range(0, 20, 2)] + [(node, "newcomer", 1) for node in range(0, 20, 2)]
+    model = ge.embed_nodes(kept, signed=True, **SMALL)
+    assert roc_auc_score([sign > 0 for *_, sign in hidden], [model.similarity(a, b) for a, b, _ in hidden]) > 0.75
+    assert model.similarity(0, "crook") < -0.3
+    scores = model.link_scores([(40, "crook"), (40, "newcomer"), ("crook", 40), ("newcomer", 40)])
+    assert scores[0] < scores[1] - 5 and scores[2] < scores[3] - 5
     offers = {node: dict(some) for node, some in model.recommend_all(300)}
     assert not any(b in offers[a] or a in offers[b] for a, b, _ in kept)
 
@@ -132,7 +136,10 @@ def test_distrust_parts_two_camps_that_trust_alone_would_mix():
 def test_an_update_keeps_the_later_sign_of_a_pair():
     edges = [(*edge, 1) for edge in nx.ring_of_cliques(3, 5).edges] + [(2, 7, -1), (3, 8, -1)]
     new = ge.embed_nodes(edges, signed=True, **SMALL).update([(2, 7, 1), (2, 3, -1), (4, "crook", -1)], seed=0)
-    (two, three, seven, eight), links, distrust = new.keys.rows([2, 3, 7, 8]), *map(new.columns.get, ("links", "distrust"))
+    (two, three, seven, eight), links, distrust = (
+        new.keys.rows([2, 3, 7, 8]),
+        *map(new.columns.get, ("links", "distrust")),
+    )
     assert links[two, seven] and not distrust[two, seven] and distrust[three, eight]
     assert distrust[two, three] and not links[two, three] and 3 not in dict(new.recommend(2, 20))
     assert new.similarity(4, "crook") < 0

@@ -67,7 +67,9 @@ class Network(RankingModel):
         signals = super().signals(queries, mode, repeats=repeats)
         if not self._is_signed(mode):
             return signals
-        return replace(signals, head_start=self._reputations[1] + (0 if signals.head_start is None else signals.head_start))
+        return replace(
+            signals, head_start=self._reputations[1] + (0 if signals.head_start is None else signals.head_start)
+        )
 
     def products(self, queries: Queries) -> dict[str, Product]:
         around = units(self._own(queries) @ self.vectors)

@@ -27,8 +27,10 @@ from walks.randomness import derive_seed
 
 # A round's unit is this many steps for each node. A small graph costs nothing, and takes up to MOST_STEPS each.
 STEPS, MOST_STEPS, FEWEST_IN_ALL = 30, 400, 60_000
-# The units of each round without the held-out edges. A round follows only if the one before gained this share.
-TRIALS, GAIN = (1, 1, 2, 4), 0.08
+# The units of each round without the held-out edges.
+TRIALS = (1, 1, 2, 4)
+# Another follows only if the score rose by this share, and by more than chance would move it.
+GAIN, CHANCE = 0.08, 0.02
 LAST, UNCHECKED = 1, 2  # the units on the whole graph, after trials and without
 ASKERS, HIDDEN = 300, 0.2  # this many nodes lose this share of their edges
 RIVALS = 2000  # rounds are compared on this many candidates beside the answers
@@ -137,7 +139,7 @@ def _check(rounds: Rounds, split: held_out.Split, columns: dict[str, Any], trait
             del model  # the start's has a table of its own
             rounds.train(units, f"round{number + 1}")
             before, after = after, score(model := rounds.model(columns))
-            if after <= before * (1 + GAIN):
+            if after - before <= max(GAIN * before, CHANCE):
                 break
     traits.improve(model)
     return {"rounds": len(rounds.reports), "check": held_out.fit_ranker(model, queries, split.wanted)}

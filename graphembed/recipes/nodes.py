@@ -33,7 +33,7 @@ from walks.support.errors import InputError
 from walks.support.options import takes
 
 RATE = 1.75  # times the loss's own learning rate, which suits the ten times longer plain run
-NEW_NODE_STEPS = 200  # in an update, in walks that are one window long
+NEW_NODE_STEPS = 120  # in an update, in walks that are one window long
 ANCHORS = 20_000
 
 
