@@ -1,4 +1,4 @@
-"""Write the simulated shop and booking site of this folder, or a larger booking site for benchmarks.
+"""Write the simulated shop, cinema, firm and booking site of this folder, or a larger booking site for benchmarks.
 
 python datasets/simulate.py datasets
 python datasets/simulate.py FOLDER --sessions 60000 --regions 40 --listings 200 --held-out 3000
@@ -22,6 +22,16 @@ PRODUCTS = {
 }
 BRANDS = ["Alder", "Birch", "Cedar"]
 NAMES = "alice bob carol dev elena farid grace hiro ines jon kemi liam mei noor omar priya rosa sam tara yusuf"
+TITLE_WORDS = {
+    "Comedy": "Wedding Picnic Uncle Mix-Up Holiday Neighbour",
+    "Horror": "Cellar Curse Shadow Grave Scream Haunting",
+    "Western": "Canyon Sheriff Ranch Stagecoach Outlaw Frontier",
+    "Space": "Orbit Comet Galaxy Rocket Planet Nebula",
+    "Crime": "Alibi Heist Witness Detective Ransom Getaway",
+    "Romance": "Kiss Waltz Letter Promise Serenade Rose",
+}
+ADJECTIVES = "Last Long Secret Little Second Silent Lost"
+DEPARTMENTS = "design finance legal research sales support"
 CITIES = {"Lisbon": (38.72, -9.14), "Kyoto": (35.01, 135.77), "Oslo": (59.91, 10.75), "Cusco": (-13.53, -71.97)}
 HOMES = ["room", "flat", "villa"]
 NEW_YEAR = 1_735_689_600
@@ -56,6 +66,40 @@ def shop(folder, rng, customers=300):
             purchases.append((name, item, rng.geometric(0.7), np.datetime64("2025-01-01") + rng.integers(365)))
     write(folder / "purchases.csv", ["user", "item", "quantity", "date"], sorted(purchases, key=lambda row: row[3]))
     write(folder / "products.csv", ["item", "category", "brand"], [*products, ("cedar-dripper", "coffee", "Cedar")])
+
+
+def cinema(folder, rng, viewers=300):
+    """Each viewer loves one genre, likes another, has a favourite decade, and now and then sees something else."""
+    films = [
+        (f"The {adjective} {noun}", genre, rng.integers(1960, 2025))
+        for genre, nouns in TITLE_WORDS.items()
+        for noun in nouns.split()
+        for adjective in ADJECTIVES.split()
+    ]
+    films = [films[at] for at in rng.permutation(len(films))]
+    _, genres, years = map(np.array, zip(*films, strict=True))
+    merit, ratings = rng.normal(scale=0.5, size=len(films)), []
+    for name in names_of(viewers):
+        loved, liked = rng.choice(list(TITLE_WORDS), 2, replace=False)
+        taste = 3 * (genres == loved) + 2 * (genres == liked) - abs(years - rng.integers(1960, 2025)) / 25 + merit
+        for film in preferred(rng, 0.8 * taste)[: rng.integers(12, 30)]:
+            stars = int(np.clip(round(2.8 + 0.6 * taste[film] + rng.normal(scale=0.5)), 1, 5))
+            ratings.append((name, film + 1, stars, np.datetime64("2025-01-01") + rng.integers(365)))
+    write(folder / "ratings.csv", ["user", "movie", "rating", "date"], sorted(ratings, key=lambda row: row[3]))
+    write(folder / "films.csv", ["movie", "title", "genre", "year"], [(n, *film) for n, film in enumerate(films, 1)])
+
+
+def firm(folder, rng, people=480):
+    """People write to their own team, to their department and to the well known. A fifth have a known department."""
+    names, teams = np.array(names_of(people)), rng.permutation(people) % 30
+    departments, fame = teams % 6, rng.normal(scale=0.6, size=people)
+    closeness = 2.5 * (teams[:, None] == teams) + 2.5 * (departments[:, None] == departments) + fame
+    np.fill_diagonal(closeness, -20)
+    pairs = {frozenset((one, other)) for one in range(people) for other in preferred(rng, closeness[one])[:7]}
+    write(folder / "colleagues.csv", ["source", "target"], names[sorted(map(sorted, pairs))].tolist())
+    known = np.sort(1 + rng.permutation(people - 1)[: people // 5])
+    labels = np.array(DEPARTMENTS.split())[departments[known]]
+    write(folder / "departments.csv", ["node", "department"], zip(names[known], labels, strict=True))
 
 
 def names_of(count):
@@ -133,4 +177,6 @@ if __name__ == "__main__":
     folder, seed = sizes.pop("folder"), sizes.pop("seed")
     folder.mkdir(parents=True, exist_ok=True)
     shop(folder, np.random.default_rng(seed))
+    cinema(folder, np.random.default_rng(seed))
+    firm(folder, np.random.default_rng(seed))
     booking_site(folder, np.random.default_rng(seed), **sizes)

@@ -55,10 +55,9 @@ def show(scores: dict[str, Any], scorecard: Callable[[dict[str, Any]], str], as_
 def refuse_model(path: str, way_out: str) -> None:
     """Whatever a model was trained on cannot be hidden from it afterwards."""
     from graphembed.evaluation.common import is_model_file
-    from graphembed.readers.graph_formats import READERS
     from graphembed.tables.streams import format_suffix
 
-    if is_model_file(path) and format_suffix(path) not in READERS:
+    if is_model_file(path) and format_suffix(path) != ".npz":  # which may be a graph's matrix
         raise InputError(f"{path} holds vectors, which may have seen all the data; {way_out}")
 
 
