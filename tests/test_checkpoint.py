@@ -234,14 +234,16 @@ def test_a_choice_is_made_once_for_the_same_data_and_settings():
 
 
 def test_a_log_goes_on_from_format_1_with_that_releases_defaults(tmp_path, monkeypatch, capsys):
-    def train(log=Path(__file__).parents[1] / "datasets/clicks.csv"):
-        return ge.embed_sessions(log, checkpoint=tmp_path, workers=1, verbose=True)
+    def train(log=Path(__file__).parents[1] / "datasets/clicks.csv", **options):
+        return ge.embed_sessions(log, checkpoint=tmp_path, workers=1, verbose=True, **options)
 
     fixture = Path(__file__).with_name("fixtures") / "format1-sessions-checkpoint.arrow"
     (tmp_path / checkpoint.FILE_NAME).write_bytes(fixture.read_bytes())
     Path("other.csv").write_text("session,item\n1,x\n1,y\n")
     with pytest.raises(InputError, match="other keys"):
         train("other.csv")
+    with pytest.raises(InputError, match="dimensions = 32, not 8"):  # after its check, which must leave no file
+        train(dimensions=8)
     interrupt(monkeypatch, train, chunk=90)  # the new save must still give the old defaults
     assert re.search(r"checkpoint\.arrow, (49|50)% done", capsys.readouterr().err)
     model = train()

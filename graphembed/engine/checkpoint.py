@@ -41,6 +41,11 @@ def checkpoint_folder(settings: Settings) -> Path | None:
     return folder
 
 
+def has_reached_main_stage(folder: Path) -> bool:
+    """Then no file is added to it: one from another run, not yet refused, would shut the right run out."""
+    return (folder / FILE_NAME).exists()
+
+
 def saved_position(settings: Settings) -> dict[str, Any] | None:
     """What the folder's main checkpoint says of its run, if there is one."""
     if settings.checkpoint is None or not (path := Path(settings.checkpoint, FILE_NAME)).is_file():
@@ -88,6 +93,8 @@ class Checkpoints:
         self.job, self.console, self.stopping, self.saves = job, console, False, 0
         folder = checkpoint_folder(job.settings)
         self.path = folder and folder / (f"{stage}-{FILE_NAME}" if stage else FILE_NAME)
+        if self.path and not self.path.exists() and has_reached_main_stage(self.path.parent):
+            self.path = None
         self.format = FORMAT
         self._current = True  # whether the last attempt to save succeeded
         if self.path:

@@ -5,7 +5,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import fields, replace
 from typing import Any, TypeVar
 
-from graphembed.engine.checkpoint import FORMAT, checkpoint_folder, saved_position, unless_unwritable
+from graphembed.engine.checkpoint import (
+    FORMAT,
+    checkpoint_folder,
+    has_reached_main_stage,
+    saved_position,
+    unless_unwritable,
+)
 from graphembed.engine.identity import as_stored, check_same, digest
 from graphembed.formats.replacing import replacing
 from graphembed.options.training import LongRuns, Settings, Threaded
@@ -39,6 +45,8 @@ def remembered(settings: Settings, name: str, data: Iterable[Any], choose: Calla
     if found := read().get(name):
         check_same(path, found["identity"], identity)
         Console(settings.verbose).say(f"Using what the trials chose before, from {path}")
+    elif has_reached_main_stage(folder):
+        return as_stored(choose())  # type: ignore[no-any-return]
     else:
         found = {"identity": identity, "choice": as_stored(choose())}
         with unless_unwritable(path), replacing(path) as temporary:

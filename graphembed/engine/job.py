@@ -117,9 +117,8 @@ class Job:
         )
 
     def _chunk_tokens(self, negatives: int, length: float) -> float:
-        targets = (
-            negatives / (WORD if self.loss.mode == Mode.SAMPLED_SOFTMAX else 1) + self.window + 8 * len(self.terms)
-        )
+        at_once = WORD if self.loss.mode == Mode.SAMPLED_SOFTMAX else 1
+        targets = negatives / at_once + self.window + 8 * len(self.terms)
         work = targets * max(64, self.settings.dimensions) / (length if self.corpus.stars else 1)
         usual = max(self.tokens / FEWEST_CHUNKS, SMALLEST_CHUNK_TOKENS * self.schedule.owners)
         largest = min(LARGEST_CHUNK_TOKENS, LARGEST_CHUNK_WORK / work)

@@ -1,7 +1,7 @@
 """Who trains which pairs: the workers, the shards, and the turns that a chunk takes.
 
-Rows are split into shards. In turn t, input shard a meets context shard a + t, so no row has two owners. A chunk that
-takes every turn trains every pair.
+Rows are split into shards. In turn t, input shard a is trained against context shard a + t, so no row has two
+owners. A chunk that takes every turn trains every pair.
 """
 
 import math
@@ -49,7 +49,7 @@ class Schedule(NamedTuple):
         return self.shards // self.groups
 
     def partner(self, shard: int, turn: int) -> int:
-        """The context shard that an input shard meets. Groups go round slowly, and the shards inside them fast."""
+        """The context shard that an input shard is trained against. Groups go round slowly, and the shards inside them fast."""
         size = self.group_size
         return (shard // size + turn // size) % self.groups * size + (shard + turn) % size
 
