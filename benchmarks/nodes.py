@@ -1,81 +1,60 @@
-"""Node vectors: speed beside gensim and fastnode2vec, memory and start-up."""
+"""Default `nodes` beside an earlier release, whose checkout `--release` names.
 
-import os
-import tempfile
-from statistics import geometric_mean, median
-from unittest.mock import patch
+The time is that of `embed_nodes` on a graph that has been read, with every check and the refinement. There is one run
+for each of `--seeds`. `--scale 2` or more adds gowalla_friends, and the F1 of every run.
+"""
 
-from graphs import EDGES, LABELS, f1, gensim, median_run, score, shown
-from page import CHARTED
+from statistics import geometric_mean, mean, median
 
-TIMED = ["blogcatalog", "ppi", "pubmed", "github_musae", "gowalla_friends"]
-FASTNODE2VEC = """
-from fastnode2vec import Graph, Node2Vec
-graph = Graph([line.split() for line in open(args["edges"])], directed=False, weighted=False, verbose=False)
-model = Node2Vec(graph, dim=128, walk_length=80, window=10, p=0.25, q=0.25, workers=args["workers"])
-model.train(epochs=10, verbose=False)
-model.wv.save_word2vec_format(args["out"])
-report()
+from graphs import EDGES, LABELS
+
+import graphembed as ge
+
+LARGE = "gowalla_friends"
+TIMED = """
+sys.path[:0] = [args["checkout"]] if args["checkout"] else []
+import graphembed as ge, networkx
+ge.embed_nodes(networkx.gnm_random_graph(500, 3000, seed=0))
+runs = {}
+for name, edges in args["edges"].items():
+    graph, runs[name] = ge.read_graph(edges), []
+    for seed in range(args["seeds"]):
+        start, cpu = time.perf_counter(), time.process_time()
+        model = ge.embed_nodes(graph, workers=args["workers"], seed=seed)
+        runs[name].append((time.perf_counter() - start, time.process_time() - cpu))
+        if args["out"]:
+            model.save(f"{args['out']}-{name}-{seed}.bin")
+report(runs=runs)
 """
 
 
 def run(bench):
-    start = list(start_up(bench))  # which also compiles
-    header = ["graph", "gensim s", "ours s", "share of pairs", "times as fast", "times as fast, every pair"]
-    header += ["gensim's score", "ours", "ours, every pair", "MB over tables + graph"]
-    bench.table(CHARTED, header, training(bench))
-    bench.table("Other widths, ppi", ["dimensions", "gensim s", "ours s", "times as fast"], widths(bench))
-    bench.table("The whole command, blogcatalog, p = q = 0.25", ["tool", "s", "F1"], whole_command(bench))
-    bench.table("Start-up", ["what", "s"], start)
+    if bench.release is None:
+        raise SystemExit("the suite nodes needs --release, the folder of a checkout to compare with")
+    header = ["graph", "release s", "ours s", "times as fast", "by CPU time"]
+    header += ["release's F1", "ours"] * (bench.scale >= 2)
+    bench.table(f"Default settings on {bench.workers} threads, median of {bench.seeds}", header, rows(bench))
 
 
-def training(bench):
-    ratios = []
-    for name in TIMED:
-        walks = 10 if name in LABELS else max(1, round(10 * bench.scale))
-        peer = gensim(bench, name, 1, num_walks=walks)
-        usual, whole = (median_run(bench, name, 1, num_walks=walks, pair_share=share) for share in (None, 1))
-        ratios.append([peer["seconds"] / run["seconds"] for run in (usual, whole)])
-        yield [
-            name if walks == 10 else f"{name}, {walks} walks",
-            f"{peer['seconds']:.1f}",
-            f"{usual['seconds']:.2f}",
-            f"{usual['pair_share']:g}",
-            *(f"{ratio:.1f}" for ratio in ratios[-1]),
-            *(score(bench, name, run["out"]) for run in (peer, usual, whole)),
-            f"{usual['peak_mb'] - usual['held_mb']:.0f}",
-        ]
-    means = (f"{geometric_mean(column):.1f}" for column in zip(*ratios, strict=True))
-    yield "geometric mean", "", "", "", *means, "", "", "", ""
+def rows(bench):
+    whole, ratios = bench.scale >= 2, []
+    edges = {name: str(bench.data / path) for name, path in EDGES.items() if whole or name != LARGE}
+    sides = {bench.work / "release": bench.release, bench.work / "ours": None}
+    runs = [
+        bench.script(TIMED, edges=edges, seeds=bench.seeds, checkout=checkout, out=whole and out)["runs"]
+        for out, checkout in sides.items()
+    ]
+    for name in edges:
+        then, now = (list(map(median, zip(*side[name], strict=True))) for side in runs)
+        ratios.append((then[0] / now[0], then[1] / now[1]))
+        scores = [mean_f1(bench, name, out) for out in sides if whole]
+        yield name, f"{then[0]:.2f}", f"{now[0]:.2f}", *(f"{ratio:.1f}" for ratio in ratios[-1]), *scores
+    means = (f"{geometric_mean(each):.1f}" for each in zip(*ratios, strict=True))
+    yield "geometric mean", "", "", *means, *["", ""] * whole
 
 
-def widths(bench):
-    for dimensions in (64, 100, 128, 300):
-        peer = gensim(bench, "ppi", 9, dimensions)["seconds"]
-        seconds = median_run(bench, "ppi", 9, dimensions=dimensions)["seconds"]
-        yield dimensions, f"{peer:.1f}", f"{seconds:.2f}", f"{peer / seconds:.1f}"
-
-
-def whole_command(bench):
-    edges, out = bench.data / EDGES["blogcatalog"], bench.work / "whole.emb"
-    seconds = bench.script(FASTNODE2VEC, "fastnode2vec", edges=edges, out=out)["wall"]
-    yield "fastnode2vec", f"{seconds:.1f}", shown(f1(bench, "blogcatalog", out))
-    command = ["nodes", edges, "-o", out, "--p", 0.25, "--q", 0.25, "--window-size", 10, "--workers", bench.workers]
-    for flag in ("--no-refine", "--refine"):
-        seconds = median(bench.graphembed(*command, flag)[0] for _ in range(3))
-        yield f"graphembed {flag}", f"{seconds:.2f}", shown(f1(bench, "blogcatalog", out))
-
-
-def start_up(bench):
-    edges, model = bench.work / "tiny.txt", bench.work / "tiny.arrow"
-    edges.write_text("a b\nb c\nc a\nc d\n")
-    nodes = ["nodes", edges, "-o", model]
-    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
-        yield "first `nodes`, which compiles", f"{bench.graphembed(*nodes)[0]:.1f}"
-        for name, command in {
-            "`--help`": ["--help"],
-            "`similar`": ["similar", model, "a"],
-            "`nodes` on 4 edges": nodes,
-            "the same at a new width": [*nodes, "--dimensions", 77],
-        }.items():
-            yield name, f"{median(bench.graphembed(*command)[0] for _ in range(3)):.2f}"
+def mean_f1(bench, name, out):
+    if name not in LABELS:
+        return ""
+    runs = (ge.evaluate_nodes(f"{out}-{name}-{seed}.bin", bench.data / LABELS[name]) for seed in range(bench.seeds))
+    return f"{mean(scores['micro_f1'] for scores in runs):.3f}"

@@ -24,7 +24,7 @@ ROWS_AT_ONCE = 4096
 EDGES_AT_ONCE = 1 << 17
 # Smoothing copies a block of columns twice. It has at least one cache line of every row, and else this many floats.
 BLOCK_FLOATS = 1 << 25
-EDGES_AHEAD = 12
+EDGES_AHEAD = 32  # how far ahead rows are fetched into the cache
 
 
 @lean_kernel
