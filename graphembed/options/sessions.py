@@ -29,7 +29,7 @@ class SessionFiles(Options):
 
 class TermWeights(Options):
     heading = "Bookings, regions and impressions"
-    oversample: int = option("A booked session counts this many times.", default=1, within=(1, 100))
+    oversample: int | None = option("A booked session counts this many times.", shown=1, within=(1, 100))
     booked_weight: float = _weight("a click is pulled to what its session booked")
     region_weight: float = _weight("a click is pushed from others in its region")
     impression_weight: float = _weight("a click is pushed from what its session skipped")

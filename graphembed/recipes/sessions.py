@@ -41,7 +41,7 @@ RATE = 0.025
 SOFTMAX_RATE, HIGHEST_RATE = 0.6, 0.08
 # The sampled softmax scores most items of a region very high, so at full weight a push from them would drown the
 # clicks. These factors are on the weights of bookings, regions and skips.
-SOFTMAX_FACTORS = 2.0, 0.02, 0.05
+SOFTMAX_FACTORS = 2.0, 0.01, 0.02
 CHECK_EPOCHS = 0.5  # the check trains for this share of the epochs, and the final run goes on from there
 
 
@@ -121,7 +121,7 @@ class _Trainer:
             self.run.console.say(f"Beside the clicks, learning from {', '.join(terms)}")
 
     def train(self, sessions: Sessions, start: Start | None, *, checking: bool = False) -> Trained:
-        settings, weights = self.run.settings, np.where(sessions.booked >= 0, self.run.options.oversample, 1)
+        settings, weights = self.run.settings, np.where(sessions.booked >= 0, self.run.options.oversample or 1, 1)
         settings = replace(settings, loss=[self.run.objective, *self.run.terms, *self.terms(sessions).values()])
         corpus = Paths(sessions.keys, sessions.rows, sessions.offsets, weights=weights)
         if not checking:
