@@ -34,7 +34,8 @@ class Bench:
     work: Path
     workers: int
     seeds: int = 3
-    scale: float = 1.0  # shrinks generated inputs, for a quick look
+    scale: float = 1.0  # of the inputs
+    release: Path | None = None  # a checkout to compare with
     lines: list[str] = field(default_factory=list)  # printed so far
 
     def python(self, peer=None):

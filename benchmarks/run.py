@@ -2,15 +2,17 @@
 
 import argparse
 import importlib
+import shutil
 from pathlib import Path
 
 from harness import Bench
-from page import draw_chart, write_tables
+from page import write_tables
 
 from walks.support.threads import available_cores
 
-SUITES = ["nodes", "kernel", "threads", "walking", "parity", "quality", "words", "features", "items", "sessions"]
-SUITES += ["updates", "size", "cluster", "files", "vectors", "labels", "neighbours"]
+SUITES = ["links", "items", "sessions", "features", "words", "labels"]
+SUITES += ["nodes", "peers", "kernel", "size", "threads", "cluster", "neighbours", "files", "vectors"]
+CHART = "speed.svg"
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -20,13 +22,18 @@ if __name__ == "__main__":
     parser.add_argument("--write", type=Path, metavar="DOCS", help="put the tables and the chart in this folder's page")
     parser.add_argument("--workers", type=int, default=available_cores())
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--scale", type=float, default=1.0, help="shrink the largest inputs by this factor")
+    parser.add_argument("--scale", type=float, default=1.0, help="of the inputs; each suite says what 2 or more adds")
+    parser.add_argument("--release", type=Path, metavar="CHECKOUT", help="an earlier release, for the suite nodes")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     for suite in options.suites:
-        bench = Bench(options.data.resolve(), options.work.resolve(), options.workers, options.seeds, options.scale)
+        folders, release = (
+            (options.data.resolve(), options.work.resolve()),
+            options.release and options.release.resolve(),
+        )
+        bench = Bench(*folders, options.workers, options.seeds, options.scale, release)
         importlib.import_module(suite).run(bench)
         if options.write:
             write_tables(options.write, suite, "\n".join(bench.lines) + "\n")
-            if suite == "nodes":
-                draw_chart(options.write)
+            if suite == "peers":
+                shutil.copy(options.work / CHART, options.write)

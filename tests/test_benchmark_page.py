@@ -12,4 +12,3 @@ def test_a_suite_replaces_only_its_own_tables(tmp_path):
         table = f"\n**T**\n\n| x |\n|---|\n| {cell} |\n"
         PAGE["write_tables"](tmp_path, "a", table)
         assert page.read_text() == f"<!-- a -->\n{table}\n{rest}"
-        assert PAGE["read_table"](tmp_path, "T") == [{"x": cell}]

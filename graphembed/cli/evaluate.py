@@ -63,7 +63,7 @@ def refuse_model(path: str, way_out: str) -> None:
 
 @click.group(cls=Group)
 def evaluate() -> None:
-    """Score vectors, ours or another tool's, beside a simple baseline."""
+    """Score a model on held-out data, beside simple counting."""
 
 
 @evaluate.command(example="evaluate nodes friends.arrow datasets/friends_labels.csv")
@@ -159,7 +159,7 @@ def words(path: str, files: tuple[str, ...], as_json: bool, **options: Any) -> N
 @flags_of(TuningOptions, p=listed(float), q=listed(float), window_size=listed(int))
 @json_option
 def tune(edges: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Search p, q and the window for a graph, and write the best model."""
+    """Find the best p, q and window for a graph, and write that model."""
     show(call(graphembed.tune, one_or_list(edges), **options)[1], scorecards.tuning, as_json)
 
 

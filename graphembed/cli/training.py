@@ -45,7 +45,7 @@ def pecanpy_option(name: str, default: Any, reason: str) -> Decorator:
 @pecanpy_option("--gamma", 0.0, "--extend always compares a weight with its node's mean, as gamma 0 does")
 @click.option("--verbose", "--implicit_ids", "_ignored", is_flag=True, hidden=True, expose_value=False)
 def nodes(edges: tuple[str, ...], other_edges: tuple[str, ...], **options: Any) -> None:
-    """Learn a vector for each node of a graph.
+    """Learn node vectors, and missing links, from a graph.
 
     EDGES is a table with two nodes in each row, or a graph file. Several tables are joined into one graph.
     """
@@ -58,7 +58,10 @@ def nodes(edges: tuple[str, ...], other_edges: tuple[str, ...], **options: Any) 
 @click.argument("corpus", nargs=-1, required=True, type=Path)
 @flags_of(WordOptions)
 def words(corpus: tuple[Path, ...], **options: Any) -> None:
-    """Learn a vector for each word of files, folders or standard input (-)."""
+    """Learn a vector for each word of a text.
+
+    CORPUS is files, folders, or - for standard input.
+    """
     call(graphembed.embed_words, list(corpus), **options)
 
 
@@ -74,7 +77,7 @@ def items(log: str, **options: Any) -> None:
 @click.argument("log")
 @flags_of(SessionOptions)
 def sessions(log: str, **options: Any) -> None:
-    """Learn a vector for each listing from a log of clicks and bookings."""
+    """Learn the next click, and item vectors, from a click log."""
     call(graphembed.embed_sessions, log, **options)
 
 
@@ -109,7 +112,7 @@ def walks(edges: str, output: str, replace_spaces: str | None, workers: int | No
         write_sequences(output, corpus, replace_spaces, workers)
 
 
-@command()
+@command(example="demo")
 def demo() -> None:
     """Embed a small real graph and show some neighbours."""
     import networkx
@@ -124,7 +127,7 @@ def demo() -> None:
     click.echo(
         "\nNext, try a file with two names on each line, such as datasets/friends.csv in the checkout:\n"
         "  graphembed nodes datasets/friends.csv -o friends.arrow\n"
-        "  graphembed similar friends.arrow alice"
+        "  graphembed recommend friends.arrow alice"
     )
 
 

@@ -70,11 +70,13 @@ class Run(Generic[Given]):
         model.settings = model.settings | {"typed_keys": not from_text} | settings | {"reading": reading}
         model.vectors[~model.trained] = 0  # type: ignore[operator]  # how vector files mark them
         if untrained := len(model) - int(np.count_nonzero(model.trained)):  # type: ignore[arg-type]
-            self.console.say(f"Left out of rankings for lack of edges or neighbours: {counted(untrained, 'key')}")
+            self.console.say(f"No vector for {counted(untrained, 'key')}, for lack of any link, like or neighbour")
         if (output := self.options.output) is not None:
             model.save(output, self.options.replace_spaces)
             note = "" if keeps_model(output) else " (vectors only: `update` and `recommend` need an .arrow file)"
-            self.console.say(f"Wrote {len(model):,} × {model.dimensions} to {output}{note}")  # noqa: RUF001
+            self.console.say(
+                f"Wrote {counted(len(model), 'vector')} of {model.dimensions} dimensions to {output}{note}"
+            )
         return model
 
 
