@@ -176,9 +176,9 @@ def test_a_column_of_opinions_is_asked_about_and_the_advice_works(read, name, ye
 
 
 def test_incomplete_rows_other_encodings_and_bare_pairs(read, tmp_path):
-    rows = ["session,time,item,event", "s,1,a,click", "s,2,,click", ",3,x,click", "s,4,,sort", "s,5,b,book"]
+    rows = ["session,time,item,event", "s,1,a,click", "s,2,,click", ",3,x,click", "s,4,,sort", "s,4,c,", "s,5,b,book"]
     with pytest.raises(InputError, match="skip_incomplete"):
-        read(*rows, ignore="sort")
+        read(*rows, ignore="*")
     assert read(*rows, ignore="sort", skip_incomplete=True) == ["a $b"]
     assert read("7,b", "8,c", "7,a") == ["b a", "c"]
     (tmp_path / "old.csv").write_bytes("session,item\ns,café\ns,thé\n".encode("latin-1"))

@@ -106,6 +106,8 @@ def _read_columns(data: Any, options: SessionInput) -> Table:
             )
     if "event" not in table.places:
         find_events(table)
+    if "event" in table.places:
+        table.drop_incomplete(table.places["event"])
     return table
 
 
