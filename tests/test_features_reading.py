@@ -3,6 +3,7 @@ import json
 import networkx as nx
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import scipy.sparse as sp
 
@@ -55,7 +56,10 @@ def test_python_objects_and_json_read_alike(file):
     graph = nx.Graph()
     graph.add_nodes_from(by_key.items())
     saved = file(json.dumps(by_key), name="data.json")
-    for data in (by_key, saved, frame, frame.reset_index(names="node"), sources_of(True, graph)[0][1]):
+    polars = pl.DataFrame(
+        [{"node": key, "genre": [*frame.genre[key]], "label": by_key[key]["label"]} for key in by_key]
+    )
+    for data in (by_key, saved, polars, frame, frame.reset_index(names="node"), sources_of(True, graph)[0][1]):
         assert entries(read_features(data)) == JAZZ
     assert entries(read_features(sources_of("label", graph)[0][1])) == {("a", "label=Verve"): 1}
 
@@ -98,6 +102,18 @@ def test_a_missing_number_is_not_zero(file):
     }
 
 
+def test_dates_in_any_spelling_and_stray_words_among_numbers(file):
+    days = [
+        read_features({"node": [1, 2], "day": each})
+        for each in (["2025-01-31", "1999-07-02"], ["31 Jan 2025", "2 Jul 1999"])
+    ]
+    assert (
+        entries(days[0]) == entries(days[1]) == pytest.approx({("1", "day"): 2025.08, ("2", "day"): 1999.5}, abs=0.01)
+    )
+    ages = read_features(file("node,age", *(f"{n},{n}" for n in range(30)), "30,unknown"))
+    assert entries(ages) == {(str(n), "age"): n for n in range(30)}
+
+
 def test_the_summary_says_how_each_column_was_taken(file):
     rows = [f'{n},The Tale {n},"Davis, Miles",{n % 2},{n}.5,u{n},{n % 3}' for n in range(20)]
     features = read_features(file("id,title,artist,live,price,link,zip_code", *rows), "item")
@@ -138,6 +154,11 @@ def test_later_features_replace_a_column_of_a_key_and_keep_the_rest():
     assert entries(old.overlaid(new.placed(*new.joined(old.keys)))) == expected
 
 
+def test_later_vectors_must_be_as_wide_as_the_first():
+    with pytest.raises(InputError, match="have 2 numbers, but the model's features have 3"):
+        read_features({"a": [0.5, 1, 2]}).overlaid(read_features({"a": [0.5, 1]}))
+
+
 def test_kinds_come_from_the_column_of_keys_or_a_prefix(file):
     keys = Keys.of_kinds({"paper": Keys(["1", "2"]), "author": Keys(["1", "2"])})
     assert read_features(file("author_id,city", "2,York", "1,Hull")).rows_in(keys).tolist() == [2, 3]
@@ -162,7 +183,6 @@ def test_another_encoding_is_named(file):
         ({"a": None}, "node", "no value"),
         (np.array([[1, np.inf]]), "node", "finite"),
         (np.zeros((2, 2, 2)), "node", "shape"),
-        ({"node": [1, 2], "day": ["2025-01-31", "2025-02-39"]}, "node", "row 2.*not a date"),
     ],
 )
 def test_bad_features_name_the_cause(data, holder, message):

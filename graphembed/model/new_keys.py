@@ -58,7 +58,7 @@ def vectors_for(
     if model.settings.get("recipe") == "words":
         for at in [at for at, key in enumerate(wanted) if len(str(key).split()) > 1 and key not in model]:
             vectors[at] = _mean(model, _words_of(model, str(wanted[at])), None)
-    return Keys(wanted), vectors, vectors.any(axis=1)
+    return Keys(wanted), vectors, np.asarray(vectors.any(axis=1))
 
 
 def mean_vector(model: Any, keys: Any, *, kind: str | None = None) -> np.ndarray:
@@ -98,7 +98,7 @@ def _mean(model: Any, keys: list[Any], kind: str | None) -> np.ndarray:
 
 def _words_of(model: Any, sentence: str) -> list[str]:
     """Cut as the corpus was, with the phrases that the model knows joined."""
-    reading, words = model.settings.get("reading", {}), []
+    reading, words = model.settings.get("reading", {}), list[str]()
     if reading.get("segment") in ("chinese", "japanese") and sentence not in model and len(sentence.split()) == 1:
         raise InputError("give this model a sentence as a list of words, or with spaces between them")
     for word in (

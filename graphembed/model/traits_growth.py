@@ -12,8 +12,10 @@ import scipy.sparse as sp
 from graphembed.formats.suffixes import FORMATS
 from graphembed.model.traits import FORMAT_1_COLUMNS, as_parts
 from graphembed.readers.features import read_features
-from graphembed.readers.features_table import Features, with_rows
+from graphembed.readers.features_objects import as_matrix
+from graphembed.readers.features_table import NUMBER, Features, with_rows
 from graphembed.tables.streams import format_suffix, input_name, is_path
+from walks.support.buffers import text_array
 from walks.support.keys import Keys
 
 ESTIMATED = "estimated"  # the column that marks vectors with no training behind them
@@ -28,6 +30,17 @@ def read_traits(data: Any, holder: str, *, kind: str | None = None, **options: A
         fields = FORMATS[format_suffix(data)].read(data, options.get("encoding"))
         features = read_features(SimpleNamespace(keys=fields["keys"], vectors=fields["vectors"]), holder, **options)
         features = replace(features, source=input_name(data))
+    elif kind and as_matrix(data):  # one kind's first number has nothing to do with another kind's
+        features = read_features(data, holder)
+        names = (
+            f"{kind}{' ' if form == NUMBER else '='}{name}"
+            for name, form in zip(features.names.to_pylist(), features.forms, strict=True)
+        )
+        features = replace(
+            features,
+            names=text_array(list(names)),
+            ways={f"{kind} {name}".strip(): way for name, way in features.ways.items()},
+        )
     else:
         features = read_features(data, holder, **options)
     return replace(features, holder=kind.casefold()) if kind else features

@@ -33,7 +33,7 @@ def fit_map(model: Any, features: Features, kind: str) -> tuple[TraitMap, np.nda
     counts = model.degrees * _known(model, kind)
     trust = counts / (counts + PRIOR_INTERACTIONS)
     if not trust[features.described].any():
-        raise InputError(f"{features.source} describes no {kind} that the model has learnt from; describe those too")
+        raise InputError(f"the model has learnt from no {kind} of {features.source}; describe its own {kind}s too")
     targets = np.column_stack([units(model.vectors), np.log(counts.clip(1), dtype=np.float32)])
     return *TraitMap.fit(features, targets, np.sqrt(trust), RIDGE, paired=True), trust
 

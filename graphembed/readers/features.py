@@ -65,7 +65,7 @@ def read_features(
         table, at = read_keyed_table(data, role, TRAIT, VALUE, **layout)
         features = replace(features_of(table, at, ways), source=source)
     if not features.values.nnz:
-        raise InputError(f"{source} holds no value that two keys could share, such as a genre or a price")
+        raise InputError(f"there is no value in {source} that two keys could share, such as a genre or a price")
     return features
 
 

@@ -11,17 +11,26 @@ import scipy.sparse as sp
 from graphembed.readers.features_table import CATEGORY, COORDINATE, NUMBER, WORD, Entries
 from graphembed.tables.cells import parse_numbers
 from graphembed.tables.layout import BLANKS
+from graphembed.tables.times import parse_times
 from walks.support.buffers import as_numpy, text_array
 from walks.support.errors import InputError
 
 CATEGORIES, YES_OR_NO, NUMBERS, DATES, TEXT = "categories", "yes or no", "numbers", "dates", "text"
+MOSTLY_NUMBERS = "numbers, with other cells missing"
 COUNTS, VECTORS, LABELS = "counts", "vectors", "names, which liken no two keys"
 BARS, COMMAS, SPACES, BRACKETS = (f"lists {how}" for how in ("with bars", "with commas", "with spaces", "in brackets"))
-SEPARATORS = {BARS: r"\|", COMMAS: r"[|;,]", SPACES: r"\s+", BRACKETS: r"""['"]?, *['"]?""", TEXT: r"[^\pL\pM\pN]+"}
+SEPARATORS = {
+    BARS: r"\|",
+    COMMAS: r"[|;,]",
+    SPACES: r"[\s\pZ]+",
+    BRACKETS: r"""['"]?, *['"]?""",
+    TEXT: r"[^\pL\pM\pN]+",
+}
 NO, YES = ["0", "0.0", "false", "no"], ["1", "1.0", "true", "yes"]
 CURRENCY = r"^\p{Sc}\s*|\s*\p{Sc}$"
 TELLING_CELLS = 20  # among fewer, it says little that all differ
-SENTENCE_WORDS = 5
+SENTENCE_WORDS, PHRASE_WORDS = 5, 3  # the mean lengths of cells that are text, and of the longest parts of lists
+PLAIN_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)$"
 RECURRING = 0.75  # cells are lists if their distinct parts are at most this share of all the parts
 
 Complaint = Callable[[int, str], InputError]  # given a cell's place and what is wrong with it
@@ -44,6 +53,8 @@ class Column:
         self.listed = isinstance(cells, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray)
         if not self.listed and not pa.types.is_floating(cells.type):
             cells = _filled(cells)
+        elif self.listed and pa.types.is_string_view(cells.type.value_type):  # Polars's, which Arrow cannot take from
+            cells = cells.cast(pa.large_list(pa.large_string()))
         given = np.flatnonzero(~as_numpy(cells.is_null(nan_is_null=not self.listed)))
         self.cells, self.rows = cells.take(given), rows[given]
         self.complaint: Complaint = lambda place, fault: complaint(int(given[place]), fault)
@@ -56,15 +67,20 @@ class Column:
         distinct = pc.unique(text)
         if pc.all(pc.is_in(pc.utf8_lower(distinct), pa.array(NO + YES))).as_py():
             return YES_OR_NO
-        if _all_match(distinct, r"^\d{4}-(0\d|1[012])-[0-3]\d($|[ T])"):
-            return DATES
-        with contextlib.suppress(InputError):  # numbers among words are categories, as the summary says
+        with contextlib.suppress(InputError):  # a few numbers among words are categories, as the summary says
             if not self.code and len(self._numbers()):
                 return NUMBERS
+        numeric = as_numpy(pc.match_substring_regex(distinct, PLAIN_NUMBER))
+        if not self.code and len(distinct) >= TELLING_CELLS and numeric.mean() >= 0.9:
+            return MOSTLY_NUMBERS
+        with contextlib.suppress(InputError):
+            if not numeric.any() and _all_match(distinct, r"\d{4}|\d+[-/.]\d+[-/.]\d") and len(self._years()):
+                return DATES
         if pc.any(pc.match_substring(distinct, "|")).as_py():
             return BARS
         parts, words = (pc.utf8_trim_whitespace(_split(distinct, way).flatten()) for way in (COMMAS, SPACES))
-        if len(parts) > len(distinct) and _distinct(parts) <= max(len(distinct), RECURRING * len(parts)):
+        recur = _distinct(parts) <= max(len(distinct), RECURRING * len(parts))
+        if len(parts) > len(distinct) and recur and len(words) <= PHRASE_WORDS * len(parts):
             return COMMAS
         stand_alone = pc.any(pc.is_in(words.filter(_in_longer_cells(distinct)), distinct)).as_py()
         if stand_alone and _distinct(words) < len(distinct):
@@ -75,6 +91,9 @@ class Column:
         return LABELS if all_differ else CATEGORIES
 
     def entries(self, way: str) -> Entries:
+        if way == MOSTLY_NUMBERS:
+            numbers = pc.if_else(pc.match_substring_regex(self._text(), PLAIN_NUMBER), self._text(), None)
+            return Column(self.name, numbers.cast(pa.float64()), self.rows, self.complaint).entries(NUMBERS)
         if way in (NUMBERS, DATES):
             values = self._numbers() if way == NUMBERS else self._years()
             rows, first = np.unique(self.rows, return_index=True)
@@ -116,10 +135,7 @@ class Column:
         return values
 
     def _years(self) -> np.ndarray:
-        days = pc.strptime(pc.utf8_slice_codeunits(self._text(), 0, 10), "%Y-%m-%d", "s", error_is_null=True)
-        if days.null_count:
-            raise self.complaint(pc.index(days.is_null(), True).as_py(), "is not a date such as 2025-01-31")
-        return 1970 + as_numpy(days.cast(pa.int64())) / (365.2425 * 86_400)
+        return 1970 + parse_times(self._text().cast(pa.string()), self.complaint, None) / (365.2425 * 86_400)
 
     def _matrix(self) -> np.ndarray | None:
         """The cells as rows, if they are equally long lists of numbers."""

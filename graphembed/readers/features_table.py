@@ -100,6 +100,7 @@ class Features:
         columns = column_codes(names, forms)
         old, new = self.values.tocoo(), newer.values.tocoo()
         traits = as_indices(pc.index_in(newer.names, names))[new.col]
+        _check_width(self, newer)
         width = np.int64(len(names))
         kept = ~newer.described[old.row]
         kept[~kept] = ~np.isin(old.row[~kept] * width + columns[old.col[~kept]], new.row * width + columns[traits])
@@ -127,10 +128,10 @@ class Features:
         parts = pc.extract_regex(self.keys.to_arrow(), r"(?s)^(?P<kind>[^:]*):(?P<key>.*)")
         kinds = as_indices(pc.index_in(pc.struct_field(parts, 0), pa.array(keys.kind_names, pa.large_string())))
         if kinds.min() < 0:
-            first, kinds = keys.kind_names[0], ", ".join(keys.kind_names)
+            first, listed = keys.kind_names[0], ", ".join(keys.kind_names)
             raise InputError(
                 f"{self.source} does not say which kind of key it describes: "
-                f"name its column of keys after one ({kinds}), or write keys as {first}:{self.keys[0]}"
+                f"name its column of keys after one ({listed}), or write keys as {first}:{self.keys[0]}"
             )
         return Keys(pc.struct_field(parts, 1), kinds.astype(keys.kinds.dtype), keys.kind_names)
 
@@ -139,6 +140,16 @@ def column_codes(names: pa.Array, forms: np.ndarray) -> np.ndarray:
     """A number for each trait that it shares with the others of its column: "genre=jazz" with "genre=soul"."""
     prefixes = pc.replace_substring_regex(names, r"(?s)^[^=]*$|=.*", "")
     return codes_of(pc.if_else(forms == NUMBER, names, prefixes))
+
+
+def _check_width(old: Features, new: Features) -> None:
+    """Later vectors must be as wide as the first, unless they are sparse and name only some."""
+    axes = [each.names.filter(each.forms == COORDINATE) for each in (old, new)]
+    if len(axes[1]) and np.diff(new.values.indptr).max() >= len(axes[1]):
+        columns = column_codes(pa.concat_arrays(axes), np.array(COORDINATE).repeat(sum(map(len, axes))))
+        before, now = (np.count_nonzero(each == columns[-1]) for each in np.split(columns, [len(axes[0])]))
+        if before and before != now:
+            raise InputError(f"the vectors of {new.source} have {now} numbers, but the model's features have {before}")
 
 
 def with_rows(matrix: sp.csr_array, count: int) -> sp.csr_array:

@@ -88,7 +88,7 @@ def join(vectors: np.ndarray, linked: sp.csr_array, components: Components, like
     if not (odds := min(odds, ONE_TRAIT_ODDS + (components.traits_each / EVEN_TRAITS) ** 3.5, MOST_ODDS)):
         return 0.0
     _spread(own, linked, restart)
-    share = odds / (1 + odds)
+    share = float(odds / (1 + odds))
 
     def joined(some: np.ndarray) -> np.ndarray:
         return np.hstack([units(own[some]) * share**0.5, units(vectors[some]) * (1 - share) ** 0.5])
