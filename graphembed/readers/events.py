@@ -73,13 +73,13 @@ def _read_events(data: Any, options: SessionInput, cut: bool) -> Events:
         raise InputError(f"{table.name} holds no clicks or bookings; name their values with click= and book=")
     if ignored.any():
         table.keep_rows(np.flatnonzero(~ignored))
-        table.notes.append(f"{counted(np.count_nonzero(ignored), 'event')} ignored")
+        table.notes.append(f"{counted(int(ignored.sum()), 'event')} ignored")
     at = table.places
     table.drop_incomplete(
         *(at[role] for role in ("session" if "session" in at else "user", "item", "time") if role in at)
     )
     kinds = kinds[~ignored] if len(table) == np.count_nonzero(~ignored) else read_kinds(table, options)
-    if dislikes := np.count_nonzero(kinds == Event.DISLIKE):
+    if dislikes := int(np.sum(kinds == Event.DISLIKE)):
         table.notes.append(f"{counted(dislikes, 'dislike')}, taken as skips")
 
     gap = options.gap or (GAP if cut and "session" not in at else None)

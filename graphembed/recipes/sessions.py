@@ -169,7 +169,7 @@ def _check_on_new(old: Listings, sessions: Sessions) -> dict[str, Any] | None:
     if clicks is None:
         return None
     trial = with_keys(old, sessions.keys)
-    trial.counts = trial.counts + np.bincount(kept.rows, minlength=len(trial))
+    trial.counts = np.asarray(trial.counts) + np.bincount(kept.rows, minlength=len(trial))
     trial.add_sessions(kept.offsets, kept.rows)
     return fit_next_click(trial, clicks)
 
