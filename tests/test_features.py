@@ -232,6 +232,13 @@ def test_export_writes_any_keys(words, graph, tmp_path):
     assert len(export(graph, "--features", tmp_path / "new.csv")[0]) == len(graph) + 1
 
 
+@pytest.mark.slow
+def test_features_and_given_vectors_work_on_ray(plain):
+    model = ge.embed_nodes(EDGES, features=WORDS, init=plain, num_walks=2, ray="local", **RUN)
+    assert model.report["feature_share"] > 0.3
+    assert model.trained.sum() == NODES + 4
+
+
 def test_new_keys_need_no_numba(graph, shop, words):
     code = f"""import sys, graphembed as ge
 ge.load({str(graph.path)!r}).with_new({{900: ["w1"]}}, edges=[(900, 1)])

@@ -22,6 +22,7 @@ from walks.support.keys import Keys
 
 # In a sentence, a word with this share of the corpus counts half (Arora et al., 2017).
 HALVING_SHARE = 1e-3
+BARE_WORD = re.compile(r"[^\s!-/:-@\[-^`{-~\u2010-\u205e]+")  # between spaces and punctuation
 
 
 def with_new(model: Model, features: Any = None, *, edges: Any = None, kind: str | None = None, **layout: Any) -> Model:
@@ -47,13 +48,10 @@ def vectors_for(
         features = SimpleNamespace(keys=Keys(wanted), vectors=matrix[1])
     if features is not None or edges is not None:
         slim = replace(model, input_vectors=None, context_vectors=None)
-        is_shop = model.settings.get("recipe") == "items" and edges is None
-        kind = kind or ("item" if is_shop else None)
-        model = (
-            _shop_with(slim, features, kind or "item", layout)
-            if is_shop
-            else with_new(slim, features, edges=edges, kind=kind, **layout)
-        )
+        if model.settings.get("recipe") == "items" and edges is None:  # with no need of head starts
+            model = _shop_with(slim, features, kind := kind or "item", layout)
+        else:
+            model = with_new(slim, features, edges=edges, kind=kind, **layout)
     vectors = vectors_of(model, wanted, kind)
     if model.settings.get("recipe") == "words":
         for at in [at for at, key in enumerate(wanted) if len(str(key).split()) > 1 and key not in model]:
@@ -101,11 +99,7 @@ def _words_of(model: Any, sentence: str) -> list[str]:
     reading, words = model.settings.get("reading", {}), list[str]()
     if reading.get("segment") in ("chinese", "japanese") and sentence not in model and len(sentence.split()) == 1:
         raise InputError("give this model a sentence as a list of words, or with spaces between them")
-    for word in (
-        re.findall(r"[^\s!-/:-@\[-^`{-~\u2010-\u205e]+", sentence.lower())
-        if reading.get("lowercase")
-        else sentence.split()
-    ):
+    for word in BARE_WORD.findall(sentence.lower()) if reading.get("lowercase") else sentence.split():
         if reading.get("phrases") and words and f"{words[-1]}_{word}" in model:
             word = f"{words.pop()}_{word}"
         words.append(word)

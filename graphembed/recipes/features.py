@@ -24,12 +24,12 @@ Given = dict[Any, list[Features]]  # by kind
 
 
 class Traits:
-    """Without features, both steps leave a model as it is."""
+    """The given features over a model's `stored` ones. Without any, both steps leave a model as it is."""
 
-    def __init__(self, run: Run[Any], keys: Keys, given: Given, stored: Mapping[Any, Features | None] = {}) -> None:
+    def __init__(self, run: Run[Any], keys: Keys, given: Given, stored: Mapping[Any, Features] = {}) -> None:
         self.console, self.features = run.console, dict[Any, Features]()
         for kind, some in given.items():
-            if some or stored.get(kind) is not None:
+            if some or kind in stored:
                 self.features[kind] = merged(keys, stored.get(kind), some, kind)
                 keys = max(keys, self.features[kind].keys, key=len)
         self.features = {kind: features.padded(keys) for kind, features in self.features.items()}

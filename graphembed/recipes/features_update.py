@@ -42,24 +42,14 @@ class TraitsUpdate:
 
     def finish(self, new: Any, moved: np.ndarray, freeze: bool) -> tuple[Any, np.ndarray]:
         """The updated model with its features, and the rows that are as they were in the old one."""
-        old, changed = self.old, np.zeros(len(self.old), bool)
-        new.parts = dict(new.parts) | {
-            name: self.described.parts[name] for name in self.described.parts if _is_ours(name)
-        }
+        old, described, changed = self.old, self.described, np.zeros(len(self.old), bool)
+        new.parts = dict(new.parts) | {name: described.parts[name] for name in filter(_is_ours, described.parts)}
         if self.recipe == "nodes" and ESTIMATED in old.columns:  # the edges of added nodes, which `base` lacks
             new.columns["links"] = new.columns["links"].maximum(grown(old.columns["links"], len(new)))
         if self.given:
-            stored = {kind: stored_features(old, kind) for kind in self.given}
-            traits = (NodeTraits if self.recipe == "nodes" else ShopTraits)(
-                self.run, new.keys, self.given, {kind: each and each.padded(new.keys) for kind, each in stored.items()}
-            )
-            new = traits.finish(new, old.vectors)
-            for kind, features in traits.features.items():
-                changed |= _changed(stored[kind], features)[: len(old)]
-            if self.recipe == "nodes" and not traits.features and ESTIMATED in old.columns:
-                estimate_nodes(new, np.flatnonzero(~new.trained), neighbours(new.columns["links"]))
-        elif REGION in self.described.columns:
-            new.columns[REGION] = grown(self.described.columns[REGION], len(new))
+            new, changed = self._with_features(new)
+        elif REGION in described.columns:
+            new.columns[REGION] = grown(described.columns[REGION], len(new))
             estimate_listings(new)
         elif old.settings.get("subwords"):
             traits_spelling.improve(new)
@@ -73,6 +63,17 @@ class TraitsUpdate:
         """What stands for the recipe's update where there are new features and no new data."""
         model = with_keys(self.base, self.base.keys)
         return model, np.zeros(len(model), bool)
+
+    def _with_features(self, new: Any) -> tuple[Any, np.ndarray]:
+        """A graph's or a shop's model with the old features and the given ones, and the old rows whose traits differ."""
+        old, changed = self.old, np.zeros(len(self.old), bool)
+        stored = {kind: each.padded(new.keys) for kind in self.given if (each := stored_features(old, kind))}
+        traits = (NodeTraits if self.recipe == "nodes" else ShopTraits)(self.run, new.keys, self.given, stored)
+        for kind, features in traits.features.items():
+            changed |= _changed(stored.get(kind), features)[: len(old)]
+        if self.recipe == "nodes" and not traits.features and ESTIMATED in old.columns:
+            estimate_nodes(new, np.flatnonzero(~new.trained), neighbours(new.columns["links"]))
+        return traits.finish(new, old.vectors), changed
 
     def _without_traits(self, model: Any) -> Any:
         columns = {name: model.columns[name] for name in model.columns if name not in (ESTIMATED, *SHOP_COLUMNS)}
@@ -105,6 +106,5 @@ def _changed(old: Features | None, new: Features) -> np.ndarray:
     if old is None:
         return new.described
     before = old.padded(new.keys).values
-    return (
-        np.diff((sp.csr_array((before.data, before.indices, before.indptr), new.values.shape) != new.values).indptr) > 0
-    )
+    before = sp.csr_array((before.data, before.indices, before.indptr), new.values.shape)
+    return np.diff((before != new.values).indptr) > 0
