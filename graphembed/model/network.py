@@ -15,7 +15,7 @@ from graphembed.model.ranker_model import REASONS, Mode, RankingModel, mode_of
 from graphembed.model.ranker_queries import Queries
 from graphembed.model.search import units
 
-PEERS = 100  # paths of three steps lead through this many nodes that share the most neighbours with the one that asks
+PEERS = 250  # paths of three steps lead through this many nodes that share the most neighbours with the one that asks
 # In a signed graph, the weight of the logarithm of each end's share of positive edges. It is not fitted, since held-out
 # links only show who is linked to, and not whether a link would be a bad one.
 REPUTATION = 3.0

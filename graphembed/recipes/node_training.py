@@ -142,4 +142,6 @@ def _check(rounds: Rounds, split: held_out.Split, columns: dict[str, Any], trait
             if after - before <= max(GAIN * before, CHANCE):
                 break
     traits.improve(model)
-    return {"rounds": len(rounds.reports), "check": held_out.fit_ranker(model, queries, split.wanted)}
+    # Under counting alone, features would go unused.
+    check = held_out.fit_ranker(model, queries, split.wanted, or_counting=not traits.features)
+    return {"rounds": len(rounds.reports), "check": check}
