@@ -65,7 +65,7 @@ class TraitsUpdate:
         return model, np.zeros(len(model), bool)
 
     def _with_features(self, new: Any) -> tuple[Any, np.ndarray]:
-        """A graph's or a shop's model with the old features and the given ones, and the old rows whose traits differ."""
+        """A graph or a shop with the old features and the given ones, and the old rows whose traits differ."""
         old, changed = self.old, np.zeros(len(self.old), bool)
         stored = {kind: each.padded(new.keys) for kind in self.given if (each := stored_features(old, kind))}
         traits = (NodeTraits if self.recipe == "nodes" else ShopTraits)(self.run, new.keys, self.given, stored)
