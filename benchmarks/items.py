@@ -76,7 +76,7 @@ def gowalla(bench):
     model, times = ge.load(path), []
     for user in range(200):
         start = time.perf_counter()
-        model.recommend(user)
+        model.recommend(str(user))
         times.append(1000 * (time.perf_counter() - start))
     yield (
         "graphembed",

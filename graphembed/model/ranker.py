@@ -132,8 +132,8 @@ def weighted(values: np.ndarray, weight: Any) -> np.ndarray:
     values = values.astype(np.float32, copy=False)
     if not isinstance(weight, list | tuple):
         return values * np.float32(weight)
-    sizes = np.abs(values)
-    return np.sign(values) * sum(np.float32(each) * np.log1p(sizes / np.float32(knee)) for each, knee in weight)
+    sizes = np.abs(values)  # NumPy's log is several times as fast as its log1p
+    return np.sign(values) * sum(np.float32(each) * np.log(1 + sizes / np.float32(knee)) for each, knee in weight)
 
 
 def best_of(rows: np.ndarray, scores: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -35,6 +35,8 @@ def pruned_product(left: sp.csr_array, right: sp.csr_array, most: int) -> sp.csr
 def strongest(matrix: sp.csr_array, most: int) -> sp.csr_array:
     """Only the `most` greatest entries of each row."""
     lengths = np.diff(matrix.indptr)
+    if lengths.max(initial=0) <= most:
+        return matrix.copy()
     kept = (lengths <= most).repeat(lengths)
     classes = np.where(lengths > most, np.frexp(lengths)[1], 0)
     for power in np.unique(classes[classes > 0]):  # rows of about one length make a matrix with little padding
@@ -67,9 +69,10 @@ def relative(matrix: sp.csr_array, least: float = 0) -> sp.csr_array:
     Entries smaller than `least` on that scale are dropped.
     """
     filled, largest = np.diff(matrix.indptr) > 0, np.ones(matrix.shape[0], np.float32)
-    largest[filled] = np.maximum.reduceat(np.abs(matrix.data), matrix.indptr[:-1][filled])
-    matrix = scaled(matrix, 1 / largest.clip(1e-30))
-    return only(matrix, np.abs(matrix.data) >= least) if least else matrix
+    largest[filled] = np.maximum.reduceat(sizes := np.abs(matrix.data), matrix.indptr[:-1][filled])
+    if least:
+        matrix = only(matrix, sizes >= (least * largest).repeat(np.diff(matrix.indptr)))
+    return scaled(matrix, 1 / largest.clip(1e-30))
 
 
 def only(matrix: sp.csr_array, marked: np.ndarray) -> sp.csr_array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,11 @@ class Queries:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
         return matrix
+
+    @cached_property
+    def liked(self) -> sp.csr_array:
+        """`matrix` without the dislikes."""
+        return self.matrix(self.strengths.clip(0))
 
     def selves(self) -> sp.csr_array:
         """Queries by rows, with a 1 at the row that asks."""

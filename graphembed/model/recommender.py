@@ -22,7 +22,7 @@ HALF_LIFE = 5  # of the extra weight of a user's recent items, in items
 MOST_STEPS = 2**21  # for one query's count: room for a few thousand items
 # How many of the most alike users are counted, and the power of their likeness. Counting alone does best with many;
 # beside the vectors, which know the broad tastes, the very nearest add most.
-BESIDE_VECTORS, COUNTING_ALONE = (100, 2.0), (200, 1.25)
+BESIDE_VECTORS, COUNTING_ALONE = (75, 2.0), (200, 1.25)
 POPULAR_DISCOUNT = 0.3  # a count is divided by its item's number of users to this power
 FAINT = 0.05  # of a query's largest count; the many smaller ones take time and change nothing
 
@@ -36,12 +36,12 @@ class Recommender(RankingModel):
     """
 
     WEIGHTS: ClassVar[Weights] = {
-        "own": 6,
-        "history": -1,
+        "own": 5,
+        "history": -0.5,
         "dislikes": -2,
-        "popularity": 0.4,
-        "together": [[1, 0.2]],
-        "alike": [[0.5, 0.2]],
+        "popularity": 0.45,
+        "together": [[4, 1]],
+        "alike": [[1.5, 1]],
     }
     COUNTING: ClassVar[Weights] = {"counting": 1, "popularity": 1e-6}
     COUNTING_NAME = "counting what alike users have"
@@ -104,7 +104,7 @@ class Recommender(RankingModel):
 
     def products(self, queries: Queries) -> dict[str, Product]:
         """The mean of someone's items and their own vector stand in for each other, where one is lacking."""
-        history = units(_likes(queries) @ self.vectors)
+        history = units(queries.liked @ self.vectors)
         own = np.where(queries.rows[:, None] >= 0, self.vectors[queries.rows], history)
         history = np.where(history.any(axis=1, keepdims=True), history, own)
         products = {"own": own, "history": history}
@@ -128,16 +128,18 @@ class Recommender(RankingModel):
         return {"counting": relative(self._among_alike(queries, *COUNTING_ALONE))}
 
     def _together(self, queries: Queries) -> sp.csr_array:
-        return spread(_likes(queries), self.columns["together"], MOST_STEPS)
+        return spread(queries.liked, self.columns["together"], MOST_STEPS)
 
     def _among_alike(self, queries: Queries, most: int, power: float) -> sp.csr_array:
         """The items of the users who share most with each query. Rare items and short histories say more."""
         damping, discount = self._discounts
-        alike = scaled(spread(scaled(_likes(queries), columns=damping), self._both_ways), columns=damping)
-        alike.data[alike.indices == queries.rows.repeat(np.diff(alike.indptr))] = 0
+        alike = spread(scaled(queries.liked, columns=damping), self._both_ways)
+        alike.data *= damping.take(alike.indices) * (alike.indices != queries.rows.repeat(np.diff(alike.indptr)))
         alike = strongest(alike, most)
         alike.data **= power
-        return scaled(spread(alike, self._both_ways), columns=discount)
+        counts = spread(alike, self._both_ways)
+        counts.data *= discount.take(counts.indices)
+        return counts
 
     @cached_property
     def owned(self) -> sp.csr_array:
@@ -198,7 +200,3 @@ def interest(links: sp.csr_array) -> np.ndarray:
     owners, logs = np.arange(len(lengths)).repeat(lengths), np.log(links.data, dtype=float)
     typical = np.bincount(owners, logs)[owners] / lengths[owners]
     return (np.logaddexp(0, logs - typical) / np.log(2)).clip(1e-3).astype(np.float32)
-
-
-def _likes(queries: Queries) -> sp.csr_array:
-    return queries.matrix(queries.strengths.clip(0))

@@ -75,7 +75,8 @@ def top_by(
     if len(candidates) and rows.size:
         places = np.searchsorted(candidates, barred[1]).clip(max=len(candidates) - 1)
         present = candidates[places] == barred[1]
-        found = _search(score, count, k, len(candidates), (barred[0][present], places[present]))
+        search = _search_one if count == 1 else _search
+        found = search(score, count, k, len(candidates), (barred[0][present], places[present]))
         where = found.queries, places_in_runs(found.queries)
         rows[where], scores[where] = candidates[found.places], found.scores
     return rows, scores
@@ -133,6 +134,14 @@ class _Hits(NamedTuple):
     queries: np.ndarray  # int16, which NumPy sorts by radix
     places: np.ndarray  # among the candidates
     scores: np.ndarray
+
+
+def _search_one(score: Scorer, _: int, k: int, candidates: int, barred: tuple[np.ndarray, np.ndarray]) -> _Hits:
+    score(slice(0, candidates), (scores := np.empty(candidates, np.float32))[:, None])
+    scores[barred[1]] = -np.inf
+    best = greatest(scores, k)
+    best = best[scores[best] > -np.inf]
+    return _Hits(np.zeros(len(best), np.int16), best, scores[best])
 
 
 def _search(score: Scorer, count: int, k: int, candidates: int, barred: tuple[np.ndarray, np.ndarray]) -> _Hits:

@@ -21,7 +21,7 @@ RIDGE = 330  # in users: what fewer than about this many agree on is shrunk towa
 # An item costs the square of its block's size, so blocks are as large as work in proportion to the log allows.
 WORK_PER_LINK, LEAST_WORK, BLOCK_SIZES = 3e4, 1e10, (512, 4096)
 CORE = 2 / 3  # the share of a block whose columns are kept; the rest are the items most related to those
-ENTRIES_PER_LINK, FEWEST_ENTRIES, ENTRIES_PER_ITEM = 3, 2_000_000, (50, 500)
+ENTRIES_PER_LINK, FEWEST_ENTRIES, ENTRIES_PER_ITEM = 3, 2_000_000, (50, 800)
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # values, rows and columns
 
@@ -44,7 +44,7 @@ def item_counts(
     def regress(core: np.ndarray) -> Entries:
         block = np.concatenate([_related(core, by_user, by_item, size - len(core)), core], dtype=np.int32)
         weights = _regression(_gram(by_item[block]), ridge, len(core))
-        rows, columns = _greatest_entries(np.abs(weights) / damping[block, None] / damping[core], kept * len(core))
+        rows, columns = _greatest_entries(np.abs(weights) / damping[core], kept * len(core))
         values = weights[rows, columns] * damping[block[rows]] * fans[core[columns]].astype(np.float32) ** POPULARITY
         return values, block[rows], core[columns].astype(np.int32)
 

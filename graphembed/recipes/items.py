@@ -29,9 +29,9 @@ from walks.support.errors import InputError
 from walks.support.keys import Keys
 from walks.support.options import takes
 
-HELD_OUT, CHECKED_USERS = 0.15, 1500
+HELD_OUT, CHECKED_USERS = 0.15, 2400
 TEMPERATURES, FIRST_TEMPERATURE = (0.05, 0.08, 0.12, 0.19, 0.3, 0.48, 0.75), 2
-TRIAL_EPOCHS = Epochs(1.2e6, 2, 12)  # of the trial of one temperature
+TRIAL_EPOCHS, TRIAL_USERS = Epochs(1.2e6, 2, 12), 1500  # of the trial of one temperature
 ONWARD_RATE = 0.6  # the share of the learning rate with which training goes on after the check
 RECENCIES = (0, 1, 3, 9)  # the extra weight of a user's latest item
 CLEAR_GAIN = 0.005  # what a step along either ladder must gain
@@ -89,12 +89,13 @@ def _embed(run: Run[ItemOptions], keys: Keys, log: Log) -> Recommender:
 
 def _temperature(keys: Keys, kept: Log, split: Split, settings: Settings) -> float:
     epochs = min(settings.epochs, TRIAL_EPOCHS.over(split.kept.nnz))
+    users, wanted = split.rows[:: (step := len(split.rows) // TRIAL_USERS + 1)], split.wanted[::step]
 
     def score(temperature: float) -> float:
         brief = replace(settings, temperature=temperature, epochs=epochs, checkpoint=None, verbose=False)
         trial = as_recommender(train_items(keys, kept, brief), kept)
         trial.settings["weights"] = {"vectors": {"own": 1 / temperature, "popularity": 0.6}}
-        return measure(trial, trial.queries_of(split.rows), split.wanted, mode="vectors").overall
+        return measure(trial, trial.queries_of(users), wanted, mode="vectors").overall
 
     return climb(TEMPERATURES, FIRST_TEMPERATURE, score, CLEAR_GAIN)
 
