@@ -86,6 +86,7 @@ def test_a_dislike_is_never_offered_and_draws_nothing_nearer():
         offered = [item for item, _ in films.recommend(user, 24)]
         assert not {item for who, item, _ in rated() if who == user} & set(offered)
         assert {item // 12 for item in offered[:7]} == {user % 2}
+    assert not {item for item, _ in films.recommend(98, 24, repeats=True)} & {0, 1}
     assert not {who for who, item, _ in rated() if item == 3} & {user for user, _ in films.users_for(3, 60)}
     for ranking in (films.recommend(98, 5), films.recommend(k=5, basket={0: 1, 1: 1})):
         assert ranking.popular and {item // 12 for item, _ in ranking} == {1}

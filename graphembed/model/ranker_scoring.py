@@ -55,8 +55,8 @@ class Scoring(Embedding):
         return self.rankable(self.RESULT)
 
     def excluded(self, queries: Queries, repeats: bool) -> sp.csr_array:
-        """Queries by rows: what each is never offered."""
-        return queries.selves() if repeats else queries.selves() + queries.matrix(1)
+        """Queries by rows: what each is never offered. Even `repeats` leaves out what was rejected."""
+        return queries.selves() + queries.matrix(queries.strengths <= 0 if repeats else 1)
 
     def queries_of(self, rows: np.ndarray) -> Queries:
         return Queries.of_rows(self.columns["links"], rows)

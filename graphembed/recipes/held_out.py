@@ -123,10 +123,11 @@ def fit_ranker(
     if or_counting:
         tried = [*(each for each in tried if each[0].recall >= baseline.recall), (baseline, model.COUNTING)]
     score, weights = max(tried, key=_overall)
-    # Fewer queries settle the few weights of the vectors alone.
+    # Fewer queries settle the few weights of the vectors alone, though too few to judge them against the present ones.
     few = np.arange(0, len(queries), max(min(wanted.nnz // (2 * FEWEST_PAIRS), 3), 1))
     plain, groups = replace(signals, counts={}).take(few), list(model.groups(queries.take(few)))
-    vectors = max(_fits(model, model.weights("vectors"), plain, groups, wanted[few], counted[few, :0]), key=_overall)[1]
+    _, *fitted = _fits(model, model.weights("vectors"), plain, groups, wanted[few], counted[few, :0])
+    vectors = max(fitted, key=_overall)[1]
     return {
         "weights": {"ranker": dict(weights), "vectors": {n: w for n, w in vectors.items() if n not in signals.counts}},
         **score._asdict(),
