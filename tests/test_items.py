@@ -97,10 +97,11 @@ def test_a_log_of_dislikes_alone_is_refused():
         ge.embed_items(table([(0, 1, 1), (1, 1, 2)], "rating"), min_rating=4)
 
 
-def test_the_later_of_a_like_and_a_dislike_stands():
+def test_the_later_of_a_like_and_a_dislike_stands(tmp_path):
     films = ge.embed_items(table(rated(), "rating"), **QUICK)
     liked, disliked, fresh = rated()[0][1], rated()[5][1], films.recommend(0, 1)[0][0]
-    later = films.update(table([(0, liked, 1), (0, disliked, 4)], "rating"), seed=0)
+    later = films.update(table([(0, liked, 1), (0, disliked, 4)], "rating"), seed=0, output=tmp_path / "a.arrow")
+    later = ge.update(tmp_path / "a.arrow", table([(1, 0, 1)], "rating"))
     later = later.update(table([(0, fresh, 2), (77, fresh, 1)], "rating"), seed=0)
     links, dislikes = (set(later.keys.take(later.columns[name][[0]].indices)) for name in ("links", "dislikes"))
     assert {liked, fresh} <= dislikes - links and disliked in links - dislikes

@@ -125,7 +125,7 @@ def test_served_vectors_rank_as_the_vectors_alone_do(crowd, tmp_path):
 def test_strangers_get_popular_items_that_are_marked(crowd):
     fans = crowd.columns["links"].sum(axis=0)[300:]
     popular = np.argsort(-fans, kind="stable")[:5].tolist()
-    for stranger in ({"user": "nobody"}, {"basket": []}, {"basket": ["unheard of"]}):
+    for stranger in ({"user": "nobody"}, {"user": None}, {"basket": []}, {"basket": ["unheard of"]}):
         ranking = crowd.recommend(k=5, fallback=True, **stranger)
         assert ranking.popular and names(ranking) == popular
     partly = crowd.recommend(basket=[3, "unheard of"], fallback=True)

@@ -168,6 +168,8 @@ class RankingModel(Scoring):
         raise InputError("only a model from `graphembed sessions` takes sessions; give this one a basket=")
 
     def _query(self, user: Hashable, basket: Keyed, fallback: bool) -> Queries:
+        if user is None and basket is None and fallback:
+            basket = ()
         if (user is None) == (basket is None):
             raise InputError("give either a user or a basket of items")
         if basket is not None:

@@ -12,7 +12,7 @@ from graphembed.engine.start import Start
 from graphembed.model.embedding import Embedding
 from graphembed.model.ranker_counts import scaled
 from graphembed.model.recommender import Recommender
-from graphembed.model.traits_growth import grown, with_keys
+from graphembed.model.traits_growth import grown
 from graphembed.options.items import EPOCHS, ItemOptions
 from graphembed.options.reading import InteractionReading
 from graphembed.options.training import Epochs, Settings
@@ -135,8 +135,7 @@ def update_items(run: Run[ItemOptions], old: Embedding, data: Any, freeze: bool)
     if users.any():
         new = as_recommender(train_items(keys, log, run.settings, Start.of(old, paces), users), log)
     else:
-        new = with_keys(old, keys)
-        new.settings, new.report, new.columns = dict(old.settings), dict(old.report), new.columns | log
+        new = _untrained(old, keys, log)
     stale = (users @ new.owned > 0) | (shares > 0) | ("together" not in old.columns)
     new.columns["together"] = item_counts(new.owned, new.vectors, run.settings.workers, np.flatnonzero(stale))
     if "together" in old.columns:
@@ -161,3 +160,11 @@ def _check_on_new(run: Run[ItemOptions], old: Embedding, gained: sp.csr_array) -
     check = remembered(run.settings, "check", [wanted.indptr, wanted.indices], lambda: _check(model, users, wanted))
     run.console.say(verdict(check, "new interactions", Recommender.COUNTING_NAME))
     return check
+
+
+def _untrained(old: Embedding, keys: Keys, log: Log) -> Recommender:
+    """A copy of the model with these keys and this log, for an update that has no likes to train on."""
+    arrays = old.vectors, old.counts, old.trained, old.input_vectors, old.context_vectors
+    tables = (grown(each, len(keys)) for each in arrays)
+    columns = {name: grown(values, len(keys)) for name, values in old.columns.items()}
+    return Recommender(keys, *tables, dict(old.settings), dict(old.report), columns | log, dict(old.parts))
