@@ -49,7 +49,7 @@ class Schedule(NamedTuple):
         return self.shards // self.groups
 
     def partner(self, shard: int, turn: int) -> int:
-        """The context shard that an input shard is trained against. Groups go round slowly, and the shards inside them fast."""
+        """An input shard's context shard in a turn. Groups go round slowly, and the shards inside them fast."""
         size = self.group_size
         return (shard // size + turn // size) % self.groups * size + (shard + turn) % size
 
