@@ -63,7 +63,8 @@ def finished(model: Model) -> Model:
     if (features := stored_features(model, "item")) is None:
         return model
     traits, known = np.flatnonzero(features.forms == CATEGORY), _known(model, "item")
-    means = sp.csr_array(features.values[:, traits].T, dtype=bool) @ (units(model.vectors) * known[:, None])
+    weights = np.where(known, 1, 1e-3).astype(np.float32)  # a category of new items alone lies among those
+    means = sp.csr_array(features.values[:, traits].T, dtype=bool) @ (units(model.vectors) * weights[:, None])
     keys, rows = model.keys.union(Keys.of_kinds({ATTRIBUTE: Keys(features.names.take(traits))}))
     model = with_keys(model, keys)
     fresh = ~learnt(model)[rows]  # format 1 trained them
