@@ -59,7 +59,7 @@ def as_first_run(options: Given) -> Given:
     position = saved_position(options)
     if position is None or position.get("format") == FORMAT:
         return options
-    saved = position["identity"]
+    saved = {"oversample": 5} | position["identity"]  # its default then, which format 1 did not record
     unset = [
         each.name for each in fields(options) if each.name in saved and getattr(options, each.name) == each.default
     ]
