@@ -28,3 +28,9 @@ def test_keys_tables_and_pairs():
     with pytest.raises(NotFittedError):
         edges.transform([(3, 1)])
     assert np.array_equal(edges.fit_transform([(3, 1)]), [expected[0] * expected[1]])
+
+
+@pytest.mark.parametrize(("operator", "width"), [(None, 4), ("l1", 4), ("concat", 8)])
+def test_there_is_a_name_for_each_column(operator, width):
+    transformer = NodeTransformer([("a", "b"), ("b", "c")], operator=operator, dimensions=4).fit()
+    assert len(transformer.get_feature_names_out()) == width

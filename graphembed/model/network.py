@@ -59,7 +59,7 @@ class Network(RankingModel):
 
     def pair_scores(self, sources: np.ndarray, targets: np.ndarray, mode: Mode = "ranker") -> np.ndarray:
         """`link_scores` for rows."""
-        askers, rows, places = lines_of_pairs(sources, targets)
+        askers, rows, places = _lines_of_pairs(sources, targets)
         scores = self.scores(self.queries_of(askers), rows, mode)[places]
         return scores + self._reputations[0, sources] if self._is_signed(mode) else scores
 
@@ -67,9 +67,8 @@ class Network(RankingModel):
         signals = super().signals(queries, mode, repeats=repeats)
         if not self._is_signed(mode):
             return signals
-        return replace(
-            signals, head_start=self._reputations[1] + (0 if signals.head_start is None else signals.head_start)
-        )
+        earlier = 0 if signals.head_start is None else signals.head_start
+        return replace(signals, head_start=earlier + self._reputations[1])
 
     def products(self, queries: Queries) -> dict[str, Product]:
         around = units(self._own(queries) @ self.vectors)
@@ -90,14 +89,14 @@ class Network(RankingModel):
 
     def count_signals(self, queries: Queries) -> dict[str, sp.csr_array]:
         own = self._own(queries)
-        peers = _without_selves(_two_steps(own, self._backward), queries)
+        peers = _without_selves(self._two_steps(own, self._backward), queries)
         counts = {"shared": peers, "paths": self._through(peers)}
         if self._directed:
             returned = queries.selves() @ self._backward
-            counts["shared"] = _two_steps(own + returned, self._both_ways)
-            counts |= {"onward": _two_steps(own, self._forward), "returned": returned.sign()}
+            counts["shared"] = self._two_steps(own + returned, self._both_ways)
+            counts |= {"onward": self._two_steps(own, self._forward), "returned": returned.sign()}
         if "distrust" in self.columns:
-            counts["warnings"] = _two_steps(own, self._distrust)
+            counts["warnings"] = self._two_steps(own, self._distrust)
         return counts
 
     def excluded(self, queries: Queries, repeats: bool) -> sp.csr_array:
@@ -125,13 +124,11 @@ class Network(RankingModel):
         self.keys.is_kind(kind)  # refuses an unknown one
         if kind not in self._by_kind:
             self._by_kind[kind] = limited = object.__new__(type(self))  # `copy` would read every stored array
-            vars(limited).update(vars(self), RESULT=kind)
+            vars(limited).update(vars(self), RESULT=kind, _degree_powers={})
         return self._by_kind[kind]
 
     def reasons_for(self, query: Queries, results: np.ndarray, k: int = REASONS) -> tuple[np.ndarray, np.ndarray]:
         """The shared neighbours, those with the fewest links first. Two sides share none, and get the nearest."""
-        if "side" in self.columns and self.keys.kinds is None:
-            return super().reasons_for(query, results, k)
         own = self._own(query) + query.selves() @ self._backward if self._directed else self._own(query)
         shared = self._both_ways[results][:, own.indices].toarray() > 0
         degrees = self._both_ways.indptr[own.indices + 1] - self._both_ways.indptr[own.indices]
@@ -143,9 +140,19 @@ class Network(RankingModel):
 
     def _through(self, peers: sp.csr_array) -> sp.csr_array:
         """The links of each query's closest peers, damped by the degree of every node on the way."""
-        closest = strongest(_weighed(peers, self._forward, -0.75), PEERS)
-        paths = spread(_weighed(closest, self._forward, -0.25), self._forward)
-        return _weighed(paths, self._backward, -0.5)
+        closest = strongest(self._weighed(peers, self._forward, -0.75), PEERS)
+        paths = spread(self._weighed(closest, self._forward, -0.25), self._forward)
+        return self._weighed(paths, self._backward, -0.5)
+
+    def _two_steps(self, first: sp.csr_array, table: sp.csr_array) -> sp.csr_array:
+        """Resource allocation: each neighbour shares out what it gets among its own links."""
+        return spread(self._weighed(first, table, -1), table)
+
+    def _weighed(self, counts: sp.csr_array, table: sp.csr_array, power: float) -> sp.csr_array:
+        """Each count times a power of its column's degree in one of the model's tables."""
+        if (key := (id(table), power)) not in self._degree_powers:
+            self._degree_powers[key] = np.diff(table.indptr).clip(1).astype(np.float32) ** power
+        return scaled(counts, None, self._degree_powers[key])
 
     def _own(self, queries: Queries) -> sp.csr_array:
         strengths = queries.strengths.clip(0)
@@ -154,15 +161,15 @@ class Network(RankingModel):
 
     def _damped(self, weights: np.ndarray) -> np.ndarray:
         """Weights on a mild scale, on which a typical one is 1."""
-        return np.log2(1 + weights / self._typical_weight, dtype=np.float32)
+        return np.log2(1 + weights / self._typical_weight).astype(np.float32)
 
     @cached_property
-    def _typical_weight(self) -> np.float32:
+    def _typical_weight(self) -> np.float64:
         weights = self.columns["links"].data
-        return np.float32(1 if weights.dtype == bool else np.median(weights[:: len(weights) // 10_000 + 1]))
+        return np.float64(1 if weights.dtype == bool else np.median(weights[:: len(weights) // 10_000 + 1]))
 
     def _is_signed(self, mode: Mode) -> bool:
-        return "distrust" in self.columns and self.weights(mode) != self.COUNTING
+        return "distrust" in self.columns and mode != "counting"
 
     @cached_property
     def _reputations(self) -> np.ndarray:
@@ -196,6 +203,10 @@ class Network(RankingModel):
         return self.columns["distrust"].astype(bool).astype(np.float32)
 
     @cached_property
+    def _degree_powers(self) -> dict[tuple[int, float], np.ndarray]:
+        return {}
+
+    @cached_property
     def _by_kind(self) -> dict[str, Self]:
         return {}
 
@@ -206,22 +217,12 @@ class Network(RankingModel):
         return np.array([np.bincount(kinds[each], minlength=count) > 0 for each in reaches]).T
 
 
-def _weighed(counts: sp.csr_array, table: sp.csr_array, power: float) -> sp.csr_array:
-    """Each count times a power of its column's degree in the table."""
-    return scaled(counts, None, np.diff(table.indptr).clip(1).astype(np.float32) ** power)
-
-
-def _two_steps(first: sp.csr_array, table: sp.csr_array) -> sp.csr_array:
-    """Resource allocation: each neighbour shares out what it gets among its own links."""
-    return spread(_weighed(first, table, -1), table)
-
-
 def _without_selves(counts: sp.csr_array, queries: Queries) -> sp.csr_array:
     counts.data[counts.indices == queries.rows.repeat(np.diff(counts.indptr))] = 0
     return counts
 
 
-def lines_of_pairs(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[Any, Any]]:
+def _lines_of_pairs(sources: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray, tuple[Any, Any]]:
     """Pairs as the ranker takes them: who asks, a line of rows for each, and where each pair stands in those."""
     order = np.argsort(sources, kind="stable")
     _, firsts, counts = np.unique(sources[order], return_index=True, return_counts=True)

@@ -4,6 +4,7 @@ from graphembed.options.features import NodeFiles
 from graphembed.options.reading import GraphReading
 from graphembed.options.training import RecipeOptions, Seeded, Settings
 from walks.options import WalkOptions
+from walks.support.errors import InputError
 from walks.support.options import option
 
 WALK_LENGTH, WINDOW = 30, 15
@@ -28,3 +29,8 @@ class NodeOptions(NodeFiles, GraphReading, WalkOptions, RecipeOptions):
     num_walks: int | None = option(shown=f"as many as help; {WalkOptions.num_walks} if plain")
     window_size: int | None = option(shown=f"{WINDOW}; {Settings.window_size} if plain")
     epochs: int | None = option(shown=1)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.plain and self.check:
+            raise InputError("plain=True trains on every edge from the start, so it cannot have check=True")

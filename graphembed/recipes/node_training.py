@@ -5,6 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from graphembed.engine.choices import remembered
 from graphembed.engine.start import Start
@@ -142,6 +143,11 @@ def _check(rounds: Rounds, split: held_out.Split, columns: dict[str, Any], trait
             if after - before <= max(GAIN * before, CHANCE):
                 break
     traits.improve(model)
-    # Under counting alone, features would go unused.
-    check = held_out.fit_ranker(model, queries, split.wanted, or_counting=not traits.features)
+    check = fit_links(model, split.rows, split.wanted, bool(traits.features))
     return {"rounds": len(rounds.reports), "check": check}
+
+
+def fit_links(model: Network, rows: np.ndarray, wanted: sp.csr_array, has_features: bool) -> dict[str, Any]:
+    """Counting alone is never chosen where it would leave features or distrust unused."""
+    or_counting = not has_features and "distrust" not in model.columns
+    return held_out.fit_ranker(model, model.queries_of(rows), wanted, or_counting=or_counting)

@@ -23,7 +23,7 @@ from graphembed.recipes import held_out
 from graphembed.recipes.features import node_traits
 from graphembed.recipes.growth import Updated, add_links, join_keys, moved_links, paces_of
 from graphembed.recipes.node_graphs import model_columns, undirected, walked, with_distrust, with_links
-from graphembed.recipes.node_training import ASKERS, train_nodes
+from graphembed.recipes.node_training import ASKERS, fit_links, train_nodes
 from graphembed.recipes.refinement import node_vectors
 from graphembed.recipes.run import Run
 from walks.graph import Graph
@@ -131,8 +131,8 @@ def _check_on_new(run: Run[NodeOptions], old: Embedding, links: sp.csr_array) ->
     model, wanted = old.as_type(Network), wanted[rows]
     if len(rows) < ASKERS // 2 or not held_out.large_enough(wanted, len(old)):
         return None
-    data = [wanted.indptr, wanted.indices]
-    check = remembered(run.settings, "links", data, lambda: held_out.fit_ranker(model, model.queries_of(rows), wanted))
+    data, has_features = [wanted.indptr, wanted.indices], "feature_share" in old.report
+    check = remembered(run.settings, "links", data, lambda: fit_links(model, rows, wanted, has_features))
     run.console.say(held_out.verdict(check, "new links", model.COUNTING_NAME))
     return check
 

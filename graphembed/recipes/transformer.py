@@ -61,4 +61,5 @@ class NodeTransformer(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        return np.array(column_names(self.embedding_.dimensions), object)
+        width = self.embedding_.dimensions if self.operator is None else self.transform([]).shape[1]
+        return np.array(column_names(width), object)
