@@ -35,6 +35,11 @@ def sides(log):
         ("rating", ["like", "dislike"]),
         ("event", ["view", "not_interested"]),
         ("reaction", ["click", "Dislike"]),
+        ("recommendation", ["Recommended", "Not Recommended"]),
+        ("feedback", ["👍", "👎"]),
+        ("liked", ["ja", "nein"]),
+        ("disliked", [0, 1]),
+        ("is_skipped", [False, True]),
     ],
 )
 def test_every_way_to_say_no(name, values):
@@ -101,6 +106,20 @@ def test_a_no_in_any_column_stands():
     assert sides(log) == ({"a": 5, "c": 8}, {"b": 1})
     log = read_interactions(ends | {"event": ["view", "rate", "buy", "rate"], "rating": [None, 5, None, 1]})
     assert sides(log) == ({"a": 1, "b": 5}, {"c": 1})
+
+
+def test_several_columns_of_yes_and_no():
+    columns = {"is_click": [1, 1, 0, 1], "is_like": [1, 0, 0, 0], "is_hate": [0, 0, 0, 1]}
+    log = read_interactions({"user": ["u"] * 4, "item": list("abcd")} | columns)
+    assert sides(log) == ({"a": 1, "b": 1}, {"c": 1, "d": 1})
+
+
+@pytest.mark.parametrize(
+    ("values", "line"), [([0.5, 2, 3, 3.5, 4, 4], 3), ([2.5, 6.8, 7.1, 8.3, 9, 10], 7.5), ([10, 70, 90, 90, 100], 75)]
+)
+def test_unnamed_numbers_that_lean_to_the_top_of_a_scale_are_ratings(values, line):
+    rows = [(f"u{user}", f"i{item}", value) for user in range(30) for item, value in enumerate(values)]
+    assert f"ratings below {line} are dislikes" in read_interactions(rows).summary()
 
 
 def test_a_matrix_of_ratings():

@@ -9,7 +9,8 @@ from graphembed import read_graph, read_interactions, read_labels
 from graphembed.options.reading import Remembered
 from walks.support.errors import InputError
 
-ADVICE = re.compile(r"(\w+)=(True|False|\d+|'[^']*')")
+OPTION = re.compile(r"(\w+)=(True|False|\d+|'[^']*')")
+ADVICE = re.compile(rf"{OPTION.pattern}( and {OPTION.pattern})?")
 
 
 @pytest.fixture
@@ -28,8 +29,7 @@ def advised(read, path):
         try:
             return read(path, **options), list(options)
         except InputError as error:
-            name, value = ADVICE.search(str(error)).groups()
-            options[name] = ast.literal_eval(value)
+            options |= {name: ast.literal_eval(value) for name, value in OPTION.findall(ADVICE.search(str(error))[0])}
     pytest.fail(f"{options} did not help")
 
 
@@ -80,6 +80,84 @@ def test_triples_that_are_all_numbers_are_asked_about(file, order):
     graph, options = advised(read_graph, file("\n".join(order.format(*triple) for triple in triples)))
     assert (len(graph), graph.edge_count, graph.weights, options) == (61, 60, None, ["relation"])
     assert graph.of_relation("3").edge_count == 15
+
+
+RING = [(row * 7 % 31, (row * 11 + row // 31 + 1) % 31) for row in range(90)]  # many edges at each node
+RING = sorted({(min(pair), max(pair)) for pair in RING if pair[0] != pair[1]}, key=lambda pair: pair[0] * pair[1] % 17)
+
+
+@pytest.mark.parametrize(
+    ("head", "line", "asked"),
+    [
+        ("", "{time} {a} {b}", ["source", "target"]),
+        ("", "2021-03-04,{a},{b},1", ["source", "target"]),
+        ("", "{row} {a} {b}", ["source", "target", "weighted"]),
+        ("", "{layer} {a} {b}", ["source", "target", "weighted"]),
+        ("", "{a} {row} {b}", ["relation"]),
+        ("", "{a} {b} {seconds}", ["weighted"]),
+        ("", "{a}\t\t{b}\t\t1", []),
+        (f"31 {len(RING)}\n", "{a} {b}", ["header"]),
+        ("origen,destino\n", "{a},{b}", []),
+        ("gene,target,p_value\n", "{a},{b},1", []),
+    ],
+)
+def test_the_ends_need_not_come_first(file, head, line, asked):
+    cells = [
+        {"a": a, "b": b, "row": row, "layer": row % 2 + 1, "time": 1_600_000_000 + row, "seconds": 900 * row}
+        for row, (a, b) in enumerate(RING[::2] + [pair[::-1] for pair in RING[1::2]])
+    ]
+    graph, options = advised(read_graph, file(head + "\n".join(line.format(**each) for each in cells)))
+    assert (edges(graph), options) == ({" ".join(sorted(map(str, pair))): 1 for pair in RING}, asked)
+
+
+def test_relations_may_come_first_or_outnumber_the_nodes(file):
+    names = [(f"n{a % 5}", f"r{row % 20}", f"n{b % 3 + 2}") for row, (a, b) in enumerate(RING)]
+    expected = {" ".join(sorted((head, tail))) for head, _, tail in names}
+    for line, asked in (("{0} {1} {2}", []), ("{1} {0} {2}", ["source", "target"])):
+        graph, options = advised(read_graph, file("\n".join(line.format(*each) for each in names)))
+        assert (set(edges(graph)), len(graph.relations.names), options) == (expected, 20, asked)
+
+
+def test_weights_that_outnumber_the_nodes_are_still_weights(file):
+    flows = [(a, b, 1000 + 37 * a + b) for a in range(25) for b in range(25) if a != b]
+    assert read_graph(file("".join(f"{a} {b} {flow}\n" for a, b, flow in flows)), directed=True).weights.min() == 1001
+
+
+def test_a_graphs_only_measure_is_used_or_asked_about(file):
+    with pytest.raises(InputError, match=r"'cost' may measure the edges; pass weight=3 if .* distance=3"):
+        read_graph(file("from,to,cost\na,b,2\nb,c,4\n"))
+    assert edges(read_graph(file("from,to,road_km\na,b,2\nb,c,4\n"))) == {"a b": 0.5, "b c": 0.25}
+    assert read_graph(file("from,to,year\na,b,1990\nb,c,2001\n")).weights is None
+
+
+@pytest.mark.parametrize(
+    ("read", "text"),
+    [
+        (read_graph, "1 2 7 9\n1 3 5 8\n2 3 4 9\n"),
+        (read_graph, "p edge 3 2\ne 1 2\ne 2 3\n"),
+        (read_labels, "1 0 1 theory\n2 1 1 rules\n"),
+    ],
+)
+def test_lists_are_not_the_first_advice_for_a_table(file, read, text):
+    with pytest.raises(InputError) as caught:
+        read(file(text))
+    assert re.search(r"\w+=", str(caught.value))[0] != "lists="
+
+
+def test_a_name_beside_an_id_is_no_end_and_no_class(file):
+    rows = "".join(f"D{row}\till {row}\t{row % 7}\n" for row in range(30))
+    with pytest.raises(InputError, match="source= and target=; its columns are 'Disease ID'"):
+        read_graph(file("# Disease ID\tDisease Name\tGene ID\n" + rows))
+    with pytest.raises(InputError, match="'Label' holds a name for each row"):
+        read_labels(file("Id\tLabel\tmodularity_class\n" + rows))
+
+
+def test_an_items_title_or_category_is_no_strength(file):
+    rows = [(f"u{row % 11}", row % 6, row + 1) for row in range(60)]
+    for line in ("{0},x{1},title {1},{2}", "{0},x{1},10{1},view,16000000{2:02}"):
+        log = read_interactions(file("\n".join(line.format(*row) for row in rows)))
+        assert pairs(log) == {f"{user} x{item}" for user, item, _ in rows}
+        assert "ignored column 3" in log.summary()
 
 
 def test_triples_stay_triples_whatever_is_said_of_weights(file):
@@ -159,6 +237,10 @@ def test_each_edge_keeps_its_first_time(file):
         ("0 4 7\n1 4\n2 7 5\n3\n", {"0 4", "0 7", "1 4", "2 7", "2 5"}, ["lists"]),
         ("user,item,qty\n,a,1\nu,b,\nu,c,2\n", {"u c"}, ["skip_incomplete"]),
         ("user,item\nu,NULL\nv,NULL\nw,NULL\nu,a\n", {"u a"}, ["skip_incomplete"]),
+        ("u,2020-01-02 10:00,0.5,a\nv,2020-01-03 10:00,0.7,b\n", {"u a", "v b"}, ["user", "item"]),
+        ("1600000001,u,7\n1600000002,u,8\n1600000003,v,7\n", {"u 7", "u 8", "v 7"}, ["user", "item"]),
+        ("user_id,ad_id,clicked\nu,a,1\nu,b,0\n", {"u a"}, []),
+        ("Kunde;Artikel;Bewertung\n1;7;5\n1;8;1\n2;7;4\n", {"1 7", "2 7"}, ["weight"]),
         ("user,item,kept\nu,a,1\nu,b,0\n", {"u a"}, ["weight"]),
         ("user,item,action\nu,a,peek\nu,b,dislike\n", {"u a"}, ["event_weights"]),
         ("user;item\nu;café\n".encode("latin-1"), {"u café"}, ["encoding"]),

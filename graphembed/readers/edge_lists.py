@@ -13,10 +13,11 @@ from graphembed.options.reading import GraphInput, PairReading, Remembered
 from graphembed.readers.edges import Blame, Edges, check_signs, closeness
 from graphembed.readers.kinds import grouped, kind_names, with_sides
 from graphembed.tables import clues
-from graphembed.tables.amounts import coded, drop_incomplete_pairs, read_amounts
+from graphembed.tables.amounts import coded, drop_incomplete_pairs, read_amounts, read_verdicts
 from graphembed.tables.cells import flat
 from graphembed.tables.columns import Role, name_words, plain
-from graphembed.tables.pairs import PairRoles, assign_pairs, check_first_row
+from graphembed.tables.ends import HEADER_HINT, check_first_row
+from graphembed.tables.pairs import assign_pairs
 from graphembed.tables.table import Table, read_table
 from graphembed.tables.times import read_times
 from graphembed.tables.vocabulary import (
@@ -30,8 +31,8 @@ from graphembed.tables.vocabulary import (
     SOURCE,
     TARGET,
     TIME,
-    VERDICT_NAMES,
     WEIGHT,
+    PairRoles,
     are_twins,
 )
 from walks.graph import WEIGHT_HINT
@@ -124,14 +125,14 @@ def _weights(table: Table, options: GraphInput, konect: re.Match[str] | None) ->
         weights = read_amounts(table, at["weight"])
         name = table.names[at["weight"]] if table.names else konect[2].removeprefix("multi") if konect else ""
         signed = options.signed
-        if signed is None and {*name_words(name), plain(name)} & {*SIGN_WORDS, *VERDICT_NAMES, "signed"}:
+        if signed is None and (clues.is_named_verdict(name) or {*name_words(name)} & {*SIGN_WORDS, "signed"}):
             signed = True
         signed = signed if table.is_numeric(at["weight"]) else True
         check_signs(weights, signed, _blame(table, at["weight"]))
     else:
         weights = None
     if "verdict" in at:
-        weights = read_amounts(table, at["verdict"]) * (1 if weights is None else np.abs(weights))
+        weights = read_verdicts(table) * (1 if weights is None else np.abs(weights))
     return weights
 
 
@@ -183,7 +184,7 @@ def _check_header(table: Table, keys: Keys, options: GraphInput) -> None:
     usual = all(plain(name) in SOURCE.names + TARGET.names for name in table.names)
     if not usual and (keyed := [name for name in table.names if name in keys]):
         doubt = f"{keyed[0]!r} in the first row is also a key, so that row may be an edge"
-        raise InputError(f"{table.name}: {doubt}; pass header=True or header=False")
+        raise InputError(f"{table.name}: {doubt}; {HEADER_HINT}")
 
 
 def _with_kinds(edges: Edges, table: Table, konect: re.Match[str] | None, kinds: Any) -> Edges:

@@ -8,10 +8,19 @@ import numpy as np
 from graphembed.options.reading import Remembered, SessionReading, Values
 from graphembed.readers.sessions import Event
 from graphembed.tables.amounts import coded
-from graphembed.tables.clues import filled_values, holds_any, holds_opinions, holds_verdicts, verdict
-from graphembed.tables.columns import Role, name_words, plain
+from graphembed.tables.clues import (
+    filled_values,
+    holds_any,
+    holds_opinions,
+    holds_verdicts,
+    is_named_against,
+    is_named_rating,
+    is_named_verdict,
+    verdict,
+)
+from graphembed.tables.columns import Role, plain
 from graphembed.tables.table import Table
-from graphembed.tables.vocabulary import DISLIKES, EVENT, RATING_NAMES, VERDICT_NAMES
+from graphembed.tables.vocabulary import DISLIKES, EVENT
 from walks.support.errors import InputError
 
 VIEWS = Role("view", "view views viewed").names
@@ -39,9 +48,8 @@ def find_events(table: Table) -> None:
             return
     for at in table.unused:
         name = table.names[at] if table.names else ""
-        if (plain(name) in VERDICT_NAMES or {*name_words(name)} & {*RATING_NAMES.split()}) and holds_opinions(
-            table, at
-        ):
+        rated = is_named_rating(name) or (is_named_verdict(name) and not is_named_against(name))
+        if rated and holds_opinions(table, at):
             raise InputError(
                 f"{table.name}: {name!r} seems to say which items were liked; pass event={name!r} with "
                 f"click={_likes(table, at)!r} and dislike='*', or with click='*' alone to count every row"

@@ -10,9 +10,10 @@ import numpy as np
 
 from graphembed.options.reading import MAX_STRENGTH, InteractionInput
 from graphembed.readers.interaction_log import Interactions
-from graphembed.tables.amounts import coded, read_amounts, way_out
+from graphembed.tables.amounts import coded, read_amounts, read_verdicts, way_out
 from graphembed.tables.clues import is_named_rating, looks_like_ratings, usual_weight
 from graphembed.tables.columns import name_words, plain
+from graphembed.tables.layout import TELLING_ROWS
 from graphembed.tables.table import Table
 from graphembed.tables.vocabulary import AMOUNT_NAMES, COUNT_NAMES
 from walks.support.errors import InputError
@@ -42,7 +43,7 @@ def with_feedback(log: Interactions, table: Table, options: InteractionInput) ->
         feedback, line = _from_amounts(table, at["weight"], options.min_rating)
         log, parts = replace(log, decided={"min_rating": line}), [feedback]
     if "verdict" in at:
-        parts.append(_from_signs(np.where(read_amounts(table, at["verdict"], missing=1) > 0, 1.0, -1.0)))
+        parts.append(_from_signs(np.where(read_verdicts(table) > 0, 1.0, -1.0)))
     if "event" in at:
         parts.append(_from_events(table, at["event"], options))
     if not parts:
@@ -92,7 +93,8 @@ def _usual_line(name: str, values: np.ndarray) -> float:
             return 0
     elif top > HIGHEST_RATING or (top > 10 and np.median(values) < top / 4):
         return 0
-    scale = 5 if 3 < top <= 5 else 10 if 7 < top <= 10 else top
+    surely_top = np.count_nonzero(values == top) >= TELLING_ROWS  # so no higher rating is missing by chance
+    scale = top if surely_top else 5 if 3 < top <= 5 else 10 if 7 < top <= 10 else top
     return LIKED_FROM * scale if scale < 2 else math.ceil(2 * LIKED_FROM * scale) / 2
 
 

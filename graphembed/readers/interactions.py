@@ -13,10 +13,11 @@ from graphembed.readers.feedback import with_feedback
 from graphembed.readers.interaction_log import Interactions
 from graphembed.tables.amounts import drop_incomplete_pairs
 from graphembed.tables.columns import Choice
-from graphembed.tables.pairs import PairRoles, assign_pairs, check_first_row
+from graphembed.tables.ends import check_first_row
+from graphembed.tables.pairs import assign_pairs
 from graphembed.tables.table import Table, read_table
 from graphembed.tables.times import read_times
-from graphembed.tables.vocabulary import EVENT, ITEM, STRENGTH, TIME, USER
+from graphembed.tables.vocabulary import EVENT, ITEM, STRENGTH, TIME, USER, PairRoles
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 from walks.support.options import takes

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from graphembed.options.reading import LabelReading, PairReading
 from graphembed.readers.graph_formats import read_matlab
+from graphembed.tables.clues import holds_names, may_be_lists
 from graphembed.tables.delimited import LISTS_HINT
 from graphembed.tables.streams import format_suffix, is_path
 from graphembed.tables.table import read_table
@@ -38,11 +39,14 @@ def read_labels(data: Any, options: LabelReading) -> tuple[pa.Array, pa.Array]:
     table = read_table(data, roles=roles, **options.keywords(PairReading))
     table.find_all(*roles)
     if len(table.roles) < 2 and len(table.unused) > 2 - len(table.roles):
-        way_out = "choose columns with key= and label=" if table.names else f"{LISTS_HINT}, or else key= and label="
-        raise InputError(f"{table.name}: {way_out}; {table.listing()}")
+        lists = f"{LISTS_HINT}, or else " if not table.names and not table.roles and may_be_lists(table) else ""
+        raise InputError(f"{table.name}: {lists}choose columns with key= and label=; {table.listing()}")
     key_at, label_at = table.require(*roles)
     table.drop_incomplete(key_at)
     table.spread_lists(key_at, label_at)
+    if table.unused and options.label is None and holds_names(table, label_at):
+        names = f"{table.label(label_at)} holds a name for each row, as Gephi writes it, and no classes"
+        raise InputError(f"{table.name}: {names}; choose a column with label=; {table.listing()}")
     keys, labels = table.key_column(key_at).cast(pa.string()).combine_chunks(), table.text(label_at).combine_chunks()
     labelled = as_numpy(pc.binary_length(labels)) > 0
     if not labelled.any():

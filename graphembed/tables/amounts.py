@@ -5,9 +5,17 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from graphembed.tables.clues import filled_values, is_named_rating, looks_like_ratings, verdict
+from graphembed.tables.clues import (
+    filled_values,
+    holds_verdicts,
+    is_named_against,
+    is_named_rating,
+    looks_like_ratings,
+    verdict,
+)
 from graphembed.tables.contents import SKIP_HINT
 from graphembed.tables.table import Table
+from graphembed.tables.vocabulary import VERDICT
 from walks.support.buffers import as_numpy
 
 
@@ -41,6 +49,23 @@ def way_out(table: Table, at: int) -> str:
 
 def read_amounts(table: Table, at: int, missing: float | None = None) -> np.ndarray:
     """Numbers as they stand. In a column of such words a yes is 1, a no 0 and a dislike -1."""
+    values = _stated(table, at, missing)
+    return np.where(table.is_blank(at) | (values <= 0), 1.0, -1.0) if _asks_if_bad(table, at) else values
+
+
+def read_verdicts(table: Table) -> np.ndarray:
+    """Above 0 where one of the columns of yes and no speaks for a row, and none such as `disliked` against it."""
+    places = [at for at, role in table.roles.items() if role == VERDICT.name]
+    vetoes = [read_amounts(table, at, missing=0) for at in places if _asks_if_bad(table, at)]
+    votes = [read_amounts(table, at, missing=1) for at in places if not _asks_if_bad(table, at)]
+    return np.min([*vetoes, np.max(votes, axis=0)] if votes else vetoes, axis=0)
+
+
+def _asks_if_bad(table: Table, at: int) -> bool:
+    return table.names is not None and is_named_against(table.names[at]) and holds_verdicts(table, at)
+
+
+def _stated(table: Table, at: int, missing: float | None) -> np.ndarray:
     hint = way_out(table, at)
     if table.is_numeric(at) or all(verdict(word) is None for word in filled_values(table, at)):
         return table.numbers(at, hint=hint, missing=missing)

@@ -23,6 +23,10 @@ def name_words(name: str) -> list[str]:
     return [word for word in re.findall(r"[^\W\d_]+|\d+", parted.casefold()) if word != "id"]
 
 
+def is_id(name: str) -> bool:
+    return re.search(r"(\b|_)id$|I[dD]$", name) is not None
+
+
 @dataclass(frozen=True)
 class Role:
     """`name` is also the option that chooses the column. `usual` lists header names, best first, between spaces."""

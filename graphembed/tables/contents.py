@@ -46,7 +46,8 @@ class Contents:
 
     def listing(self) -> str:
         if self.names is None:
-            return f"its {len(self.columns)} columns have no names, and are numbered from 1"
+            row = ", ".join(repr(str(column[0].as_py())[:30]) for column in self.columns[:10])
+            return f"its {len(self.columns)} columns have no names, and are numbered from 1; the first row is {row}"
         return f"its columns are {', '.join(map(repr, self.names[:20]))}{', ...' * (len(self.names) > 20)}"
 
     def error(self, row: int, message: str) -> InputError:

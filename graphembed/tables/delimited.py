@@ -16,9 +16,18 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from graphembed.tables.cells import flat, text_scalar
-from graphembed.tables.layout import COMMENT, MARKERS, NUMBER, STAND_IN, Layout, detect_layout, without_trailing
+from graphembed.tables.layout import (
+    COMMENT,
+    MARKERS,
+    NUMBER,
+    SAMPLE_ROWS,
+    STAND_IN,
+    Layout,
+    detect_layout,
+    without_trailing,
+)
 from graphembed.tables.limits import MAX_COLUMNS
-from graphembed.tables.streams import Source, input_name, line_blocks
+from graphembed.tables.streams import Source, format_suffix, input_name, line_blocks
 from walks.support.buffers import as_arrow, text_array
 from walks.support.errors import InputError
 from walks.support.threads import streamed_map
@@ -147,7 +156,7 @@ class TextTable:
                     if not cells or (marked and len(cells) != width and (spaced or not 1 < len(cells) < width)):
                         continue
                     if len(cells) > width or (spaced and len(cells) < width):
-                        raise self._ragged(line, len(cells))
+                        raise self._ragged(line, len(cells), lines[:SAMPLE_ROWS])
                     cells += [""] * (width - len(cells))
                 if marked:
                     self.marked.append(line)
@@ -159,11 +168,13 @@ class TextTable:
         columns = [text_array([row[at] for row in rows]).cast(pa.string()) for at in range(width)]
         return pa.table(columns, schema=self.schema), np.array(numbers, np.int64)
 
-    def _ragged(self, line: int, cells: int) -> InputError:
+    def _ragged(self, line: int, cells: int, sample: list[str]) -> InputError:
         separator = {" ": "a space", "\t": "a tab"}.get(self.layout.separator, repr(self.layout.separator))
+        ways = [f"correct or remove the line, quote any cell that holds {separator}, or pass delimiter=", LISTS_HINT]
+        owners = [text.split(self.separator)[0] for text in sample if text and not COMMENT.match(text)]
         return InputError(
             f"{self.name}, line {line}: {cells} cell{'s' * (cells != 1)} where the table has {self.layout.width}; "
-            f"{LISTS_HINT}, or else fill each cell, quote any that holds {separator}, or pass delimiter="
+            + "; or ".join(ways[::-1] if len(set(owners)) == len(owners) else ways)
         )
 
     def finish(self) -> tuple[list[pa.ChunkedArray], list[Lines]]:
@@ -236,7 +247,8 @@ def read_text_table(
     for line, block in blocks:
         lines = block.decode().split("\n")
         if line == 1 and (suffix := _format_of(block)):
-            raise InputError(f"{name} is a {OTHER_FORMATS[suffix][0]} file; give it the suffix {suffix}")
+            way_out = "it can only be a graph" if format_suffix(path) == suffix else f"give it the suffix {suffix}"
+            raise InputError(f"{name} is a {OTHER_FORMATS[suffix][0]} file; {way_out}")
         if layout := detect_layout(lines, known, header, delimiter):
             break
     else:

@@ -86,9 +86,8 @@ def choose_separator(lines: list[str], delimiter: str | None) -> str:
     if len({len(row) for row in words}) > 1 or len(words[0]) < 2:
         return best
     if best == "\t":  # tabs and spaces mixed
-        spaced_numbers = any(re.search(r"\d +\d", line) for line in bare) and all(
-            is_number(word) for row in words for word in row
-        )
+        padded = any(re.search(r"\d +\d", line) for line in bare) or all(re.match(r"\S+\t\t", line) for line in bare)
+        spaced_numbers = padded and all(is_number(word) for row in words for word in row)
         return " " if spaced_numbers or not all(splits[best][splits[best].index(True) :]) else best
     # In `a b 0,5` and `7 1,4` the commas stand inside the last cell.
     inside = all(
@@ -221,4 +220,5 @@ def _commented_names(comment: str, separator: str, rows: list[list[str]], known:
         return None
     in_columns = separator == "\t" or (separator != " " and not COMMENT.match(comment))  # unlike a sentence
     named = sum(plain(name) in known for name in names) >= min(2, len(names))
-    return names if named or (in_columns and len(_numeric_columns(rows)) > 1) else None
+    fitting = len(_numeric_columns(rows)) > 1 or (len(rows) >= TELLING_ROWS and _header_evidence(names, rows, known))
+    return names if named or (in_columns and fitting) else None

@@ -2,8 +2,9 @@
 
 user, item = USER.chosen(user), ITEM.chosen(item)        # Roles, with the user's options
 table = read_table(data, roles=[user, item, time], header=header, delimiter=delimiter)
-at = table.assign([user, item], [time])                  # by option, usual name or position
-users, (user_rows,) = table.keys(at["user"])
+time_at = table.find(time)                               # by option or usual name; None if there is none
+user_at, item_at = table.require(user, item)             # or else by position
+users, (user_rows,) = table.keys(user_at)
 """
 
 from collections.abc import Sequence
@@ -112,12 +113,6 @@ class Table(Contents):
         for role, at in zip(missing, free, strict=False):
             self.take(role, at)
         return [self.places[name] for name in wanted]
-
-    def assign(self, required: Sequence[Role], optional: Sequence[Role] = (), *, spare: int = 1) -> dict[str, int]:
-        """The column of each role that the table has. Rows that lack a required one are left out, if that is asked."""
-        self.find_all(*required, *optional)
-        self.drop_incomplete(*self.require(*required, spare=spare))
-        return self.places
 
     def drop_incomplete(self, *places: int) -> None:
         """With `skip_incomplete`, leave out the rows that lack a value in one of these columns."""

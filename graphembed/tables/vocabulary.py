@@ -1,5 +1,7 @@
 """What people call their columns, and the words with which they say yes and no."""
 
+from typing import NamedTuple
+
 from graphembed.tables.columns import Role, name_words
 
 
@@ -19,11 +21,12 @@ END_NAMES = [
     ("parent", "child"),
     ("head head_entity", "tail tail_entity"),
     ("subject", "object"),
+    ("quelle von origen origine origem", "ziel nach destino destination cible"),
     ("start", "end"),
 ]
 SOURCE = Role("source", " ".join(names for names, _ in END_NAMES))
 TARGET = Role("target", " ".join(names for _, names in END_NAMES))
-WEIGHT = Role("weight", "weight weights edge_weight")
+WEIGHT = Role("weight", "weight weights edge_weight gewicht peso poids")
 DISTANCE = Role("distance", "distance dist km miles")
 RELATION = Role("relation", "relation rel predicate relationship relation_type rel_type edge_type")
 DIRECTION = Role("direction", "type direction")
@@ -32,10 +35,10 @@ USER = Role("user", "user uid customer visitor guest member client account shopp
 ITEM = Role(
     "item",
     "item iid listing product sku asin stockcode isbn movie film track song artist article video hotel property "
-    "venue business game reference productname itemname items",
+    "venue business game reference productname itemname items book anime recipe restaurant course",
 )
 RATING_NAMES = "rating ratings stars star overall"
-COUNT_NAMES = "count plays playcount quantity qty clicks views"  # where 0 says that nothing happened
+COUNT_NAMES = "count plays playcount quantity qty units clicks views"  # where 0 says that nothing happened
 AMOUNT_NAMES = f"weight weights strength confidence {COUNT_NAMES}"  # never ratings, whatever their values
 STRENGTH = Role("weight", f"weight strength {RATING_NAMES} score {AMOUNT_NAMES} value")
 EVENT = Role(
@@ -48,8 +51,23 @@ TIME = Role(
     "timestamp time datetime ts eventtime eventtimestamp createdat unixtime epoch timeframe "
     "date eventdate orderdate invoicedate purchasedate",
 )
-VERDICT = Role("verdict", "")  # a yes or no beside an amount
+VERDICT = Role("verdict", "")  # a yes or no beside an amount, or beside another
 DAY = Role("date", "date day eventdate")
+
+
+class PairRoles(NamedTuple):
+    """Of a table of edges, or of users and items."""
+
+    first: Role
+    second: Role
+    amounts: tuple[Role, ...]  # at most one of them gets a column
+    word: Role  # a relation or a kind of event
+    time: Role
+    one_set: bool  # whether the two ends are keys of one set, as in a graph
+
+    def all(self) -> list[Role]:
+        return [self.first, self.second, *self.amounts, self.word, self.time, VERDICT]
+
 
 KEY = Role("key", "key id node vertex node_name item user name")
 LABEL = Role("label", "label labels class category community group club cluster target y")
@@ -66,9 +84,11 @@ AMOUNT_WORDS = _names(
 )
 SIGN_WORDS = _names(f"{RATING_NAMES} sign trust vote sentiment")
 VERDICT_NAMES = _names(
-    "label like liked is_like click clicked is_click vote voted_up thumb thumbs feedback recommend recommended "
-    "is_recommended sign trust sentiment link_sentiment"
+    "label like liked click clicked vote voted_up thumb thumbs feedback recommend recommended recommendation sign "
+    "trust sentiment link_sentiment"
 )
+OPINION_NAMES = _names("reaction opinion feedback response sentiment swipe vote")  # kinds of event, if a few words
+NEUTRAL_WORDS = _names("position year month week weekday day hour age")  # numbers that are no ratings or weights
 RELATION_HINTS = _names("type label interaction kind")  # relations if they are a few words that recur
 KIND_WORDS = ("type", "kind")  # as in `source_type`
 
@@ -88,25 +108,26 @@ PART_WORDS = {
     ),
 }
 
-YES = _names("true t yes y like liked up positive pos trust good")
-NO = _names("false f no n")
+YES = _names("true t yes y ja oui si sí sim like liked up positive pos trust good recommended")
+NO = _names("false f no n nein non não nao")
+SYMBOLS = {"+": "yes", "-": "negative", "👍": "like", "👎": "dislike"}
 DISTRUST = _names("dislike dislikes distrust distrusts negative neg foe enemy hate hates")
 DISLIKES = DISTRUST + _names(
-    "disliked down thumbs_down downvote bad hide hidden block blocked report not_interested reject rejected unlike "
-    "unfollow"
+    "disliked hated down thumbs_down downvote bad poor terrible hide hidden block blocked report not_interested "
+    "not_recommended reject rejected unlike unfollow"
 )
 OUTRIGHT_NO = -100.0  # outweighs the views that came before it
 EVENT_WEIGHTS = {
     name: weight
     for weight, names in {
         0.0: _names("impression impressions shown neutral"),
-        1.0: _names("view views viewed pv click clicks clicked detail open visit play played listen watch read rate"),
+        1.0: _names("view pv click select detail open visit play listen watch read rate"),
         2.0: _names("cart basket wishlist favorite favourite fav save bookmark share comment follow checkout download"),
-        3.0: _names("like liked love thumbs_up upvote good"),
-        4.0: _names("purchase purchased buy bought order ordered transaction book booked booking"),
+        3.0: _names("like love thumbs_up upvote good positive recommend"),
+        4.0: _names("purchase buy bought order transaction book booking"),
         -1.0: _names("skip skipped"),
         -2.0: _names("remove_from_cart"),
-        -4.0: _names("return returned refund cancel cancelled"),
+        -4.0: _names("return refund cancel cancelled"),
         OUTRIGHT_NO: DISLIKES,
     }.items()
     for name in names
