@@ -175,7 +175,7 @@ class Network(RankingModel):
     def _reputations(self) -> np.ndarray:
         """What each node's negative edges take from a score: those out of it, and those into it."""
         positive, negative = (
-            np.float32([np.diff(edges.indptr), np.bincount(edges.indices, minlength=len(self))])
+            np.array([np.diff(edges.indptr), np.bincount(edges.indices, minlength=len(self))], np.float32)
             for edges in (self.columns["links"], self.columns["distrust"])
         )
         return -REPUTATION * np.log1p(negative / (positive + 1))

@@ -102,8 +102,8 @@ def update_nodes(run: Run[NodeOptions], old: Embedding, data: Any, freeze: bool)
 def _grown_graph(run: Run[NodeOptions], old: Embedding, data: Any) -> tuple[Graph, np.ndarray]:
     """The old edges and the new, and each node's share of new ones. A pair that changes its sign keeps the later."""
     directed, weighted = old.settings["directed"], old.columns["links"].dtype != bool
-    reading = {"kinds": old.keys.kinds is not None or None} | run.reading | {"directed": directed}
-    added = read_graph(data, **reading, workers=run.settings.workers)
+    kinds: dict[str, Any] = {} if old.keys.kinds is None else {"kinds": True}
+    added = read_graph(data, **kinds | run.reading | {"directed": directed}, workers=run.settings.workers)
     run.console.say(f"Read {added.summary()}")
     if added.weights is not None and not weighted:
         raise InputError("the model's graph has no weights, but the new edges do; pass weighted=False, or train anew")

@@ -91,7 +91,7 @@ def smooth(vectors: np.ndarray, graph: Graph, steps: Sequence[float], settings: 
 
 def mean_neighbourhood(graph: Graph) -> float:
     """How many rows a mean takes in, among the nodes that have edges."""
-    return 1 + max(1, len(graph.indices) / max(1, np.count_nonzero(graph.degrees)))
+    return 1 + max(1, len(graph.indices) / max(1, int(np.count_nonzero(graph.degrees))))
 
 
 def by_rows(function: Callable[[slice], Any], count: int, settings: Settings) -> Any:

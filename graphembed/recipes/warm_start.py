@@ -27,7 +27,7 @@ LENGTH = 2.0  # of an input row
 def fill_smooth(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
     """Unit rows that lie close where an undirected graph's nodes do. Those without edges are zero."""
     linked, seed = graph.degrees > 0, derive_seed(settings.seed)
-    rows, count = np.arange(len(graph)), np.count_nonzero(linked)
+    rows, count = np.arange(len(graph)), int(np.count_nonzero(linked))
     most = max(1, round(MOST_EDGES / mean_neighbourhood(graph)))
 
     def randomise(block: slice) -> None:
