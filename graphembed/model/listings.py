@@ -141,9 +141,6 @@ class Listings(RankingModel):
         """An item that was only ever clicked alone has no vector, but may well be clicked again."""
         return super().candidates(kind) | (self.biases["popularity"] > 0)
 
-    def excluded(self, queries: Queries, repeats: bool) -> sp.csr_array:
-        return queries.matrix(queries.strengths <= 0 if repeats else 1)
-
     def askers(self) -> np.ndarray:
         raise InputError(NEEDS_CLICKS)
 
