@@ -1,6 +1,5 @@
 import errno
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -245,6 +244,8 @@ def test_a_log_goes_on_from_format_1_with_that_releases_defaults(tmp_path, monke
     with pytest.raises(InputError, match="dimensions = 32, not 8"):  # after its check, which must leave no file
         train(dimensions=8)
     interrupt(monkeypatch, train, chunk=90)  # the new save must still give the old defaults
-    assert re.search(r"checkpoint\.arrow, (49|50)% done", capsys.readouterr().err)
+    assert "checkpoint.arrow, 51% done" in capsys.readouterr().err
     model = train()
     assert (model.dimensions, model.settings["loss"]) == (32, "negative")
+    train(oversample=2)  # other rows, as a log that is now read differently gives
+    assert "checkpoint.arrow, 50% done" in capsys.readouterr().err
