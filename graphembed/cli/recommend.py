@@ -22,7 +22,6 @@ from graphembed.cli.queries import (
 from walks.support.errors import InputError
 
 if TYPE_CHECKING:
-    from graphembed.cli.results import Results
     from graphembed.model.ranker_model import RankingModel
     from graphembed.model.ranker_queries import Queries
     from walks.support.keys import Keys
@@ -81,7 +80,9 @@ def recommend(
     """
     if everyone + bool(keys) + bool(sessions) != 1 or (basket and not keys) or (users_for and (basket or sessions)):
         raise click.UsageError("give one of: KEY..., --all, --basket ITEM..., --sessions FILE, --users-for ITEM...")
-    from graphembed.cli.results import ResultWriter
+    import numpy as np
+
+    from graphembed.cli.results import Results, ResultWriter
     from graphembed.model.ranker_model import mode_of
 
     writer = ResultWriter(output, as_json, [path, sessions, *names, *allow, *deny])
@@ -90,14 +91,12 @@ def recommend(
     lists = {name: _listed(model, texts, name, encoding) for name, texts in (("allow", allow), ("deny", deny)) if texts}
     options = {"among": model.offered(**lists, where=where), "mode": mode_of(vectors_only), "repeats": repeats}
 
-    def results() -> Iterator["Results"]:
-        from graphembed.cli.results import Results
-
+    def results() -> Iterator[Results]:
         for labels, queries in asked:
             for block, rows, scores in model.top_blocks(queries, k, approximate=approximate, **options):
                 reasons = model.reasons_for_all(queries.take(block), rows) if explain else None
                 popular = model.strangers(queries)[block] if marks else None
-                who = queries.rows[block] if labels is None else labels.take(range(block.start, block.stop))
+                who = queries.rows[block] if labels is None else labels.take(np.arange(block.start, block.stop))
                 yield Results(who, rows, scores, reasons, popular)
 
     asked, count, marks = _asked(model, keys, k, basket, sessions, encoding)

@@ -136,7 +136,7 @@ class RankingModel(Scoring):
 
     def offered(self, allow: Keyed = None, deny: Keyed = None, where: Where = None) -> np.ndarray | None:
         """A mask for `top`. The lists may name keys that the model lacks."""
-        masks = [] if not where else [self.matching(where, self.RESULT)]
+        masks: list[Any] = [] if not where else [self.matching(where, self.RESULT)]
         for option, keys in (("allow", allow), ("deny", deny)):
             if keys is None:
                 continue

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from graphembed.model.embedding import Embedding
 from graphembed.model.ranker import Product, Weights
-from graphembed.model.ranker_counts import relative, scaled, spread, strongest
+from graphembed.model.ranker_counts import only, relative, scaled, spread, strongest
 from graphembed.model.ranker_model import Mode, RankingModel
 from graphembed.model.ranker_queries import Queries, ages_in
 from graphembed.model.rankings import Ranking
@@ -98,9 +98,15 @@ class Recommender(RankingModel):
         return Queries.of_matrix(own - query.matrix(~likes))
 
     def weights(self, mode: Mode = "ranker") -> Weights:
-        if mode == "vectors" and "popularity" in self.settings and not self.settings.get("weights"):  # format 1
-            return {"own": 1, "popularity": self.settings["popularity"] * (self.settings.get("temperature") or 1)}
-        return super().weights(mode)
+        """A log without dislikes cannot fit their weight, but a basket or an update may bring some."""
+        if mode == "counting":
+            return self.COUNTING
+        if self.settings.get("weights") or "popularity" not in self.settings:
+            return {"dislikes": self.WEIGHTS["dislikes"], **super().weights(mode)}
+        temperature, popularity = self.settings.get("temperature") or 1, self.settings["popularity"]  # format 1's
+        if mode == "vectors":
+            return {"own": 1, "popularity": popularity * temperature}
+        return {**self.WEIGHTS, "own": 1 / temperature, "history": 0, "popularity": popularity}
 
     def products(self, queries: Queries) -> dict[str, Product]:
         """The mean of someone's items and their own vector stand in for each other, where one is lacking."""
@@ -144,7 +150,10 @@ class Recommender(RankingModel):
     @cached_property
     def owned(self) -> sp.csr_array:
         """A 1 for each user's items."""
-        return owned_in(self.columns["links"], self.keys.is_kind("user"))
+        links, is_user = self.columns["links"], self.keys.is_kind("user")
+        owned = sp.csr_array((np.ones(links.nnz, np.float32), links.indices, links.indptr), links.shape)
+        lengths = np.diff(links.indptr)  # format 1 also links attributes to their items
+        return only(owned, is_user.repeat(lengths)) if lengths[~is_user].any() else owned
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -186,12 +195,6 @@ class Audience(Recommender):
     @cached_property
     def _spoken_for_by(self) -> sp.csr_array:
         return self.columns["together"].T.tocsr()
-
-
-def owned_in(links: sp.csr_array, is_user: np.ndarray) -> sp.csr_array:
-    """A 1 for each link of a user. A format 1 model also links attributes to their items."""
-    owned = sp.csr_array((np.ones(links.nnz, np.float32), links.indices, links.indptr), links.shape)
-    return owned if is_user[np.diff(links.indptr) > 0].all() else sp.diags_array(is_user, dtype=np.float32) @ owned
 
 
 def interest(links: sp.csr_array) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Recommending items: check on a held-out part of the log, then learn vectors and counts from all of it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -65,9 +66,8 @@ def _embed(run: Run[ItemOptions], keys: Keys, log: Log) -> Recommender:
             kept["order"] = without(log["order"], links - split.kept)
         identity = [links.indptr, links.indices, links.data]
         if settings.loss == SampledSoftmax.name and settings.temperature is None:
-            chosen = remembered(
-                run.settings, "temperature", identity, lambda: _temperature(keys, kept, split, settings)
-            )
+            trials = partial(_temperature, keys, kept, split, settings)
+            chosen = remembered(run.settings, "temperature", identity, trials)
             run.console.say(f"Trials chose the temperature {chosen}")
             settings = replace(settings, temperature=chosen)
         first = train_items(keys, kept, settings, start, stage="check", announce=False)
@@ -164,7 +164,7 @@ def _check_on_new(run: Run[ItemOptions], old: Embedding, gained: sp.csr_array) -
 
 def _untrained(old: Embedding, keys: Keys, log: Log) -> Recommender:
     """A copy of the model with these keys and this log, for an update that has no likes to train on."""
-    arrays = old.vectors, old.counts, old.trained, old.input_vectors, old.context_vectors
-    tables = (grown(each, len(keys)) for each in arrays)
-    columns = {name: grown(values, len(keys)) for name, values in old.columns.items()}
-    return Recommender(keys, *tables, dict(old.settings), dict(old.report), columns | log, dict(old.parts))
+    names = "vectors", "counts", "trained", "input_vectors", "context_vectors"
+    tables = {name: grown(getattr(old, name), len(keys)) for name in names}
+    columns = {name: grown(values, len(keys)) for name, values in old.columns.items()} | log
+    return Recommender(keys, **tables, settings=dict(old.settings), report=dict(old.report), columns=columns)
