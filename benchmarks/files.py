@@ -1,4 +1,10 @@
-"""Reading a simulated edge list into a graph, beside PecanPy and GRAPE, and converting a NetworkX graph."""
+"""Reading a simulated edge list into a graph, and converting a NetworkX graph.
+
+`--release` adds that checkout's reader. `--scale 2` or more adds PecanPy and GRAPE, which take minutes and are first
+installed; the file stays the same.
+"""
+
+from statistics import median
 
 import numpy as np
 import pyarrow as pa
@@ -7,9 +13,10 @@ from pyarrow import csv
 
 EDGES = 10_000_000
 EDGES_PER_NODE = 10
+RUNS = 3  # of ours and the release's, in turn
 # Each reader is (its imports, the timed call).
 READERS = {
-    None: ("from graphembed.readers.graphs import read_graph", "nodes = len(read_graph(path))"),
+    None: ("sys.path[:0] = args['checkout']; from graphembed import read_graph", "nodes = len(read_graph(path))"),
     "pecanpy": (
         "from pecanpy.graph import SparseGraph",
         "graph = SparseGraph(); graph.read_edg(path, weighted=False, directed=False); nodes = graph.num_nodes",
@@ -29,7 +36,7 @@ report(seconds=time.perf_counter() - start, cpu=time.process_time() - cpu, nodes
 """
 NETWORKX = """
 import networkx as nx, numpy as np
-from graphembed.readers.graphs import read_graph
+from graphembed import read_graph
 random = np.random.default_rng(0)
 pairs = random.integers(args["edges"] // 10, size=(args["edges"], 2)).tolist()
 graph = nx.Graph()
@@ -53,26 +60,40 @@ def edge_list(bench, edges, keys):
     return path
 
 
-def read(bench, path, peer=None, **hints):
-    return bench.script(TIMED.format(*READERS[peer]), peer, path=path, hints=hints)
+def read(bench, path, peer=None, checkout=(), **hints):
+    return bench.script(TIMED.format(*READERS[peer]), peer, path=path, checkout=list(checkout), hints=hints)
 
 
-def reading(bench, edges):
-    for keys in ("integer", "text"):
-        path = edge_list(bench, edges, keys)
-        read(bench, path)  # fills the file cache, and compiles
-        runs = {"graphembed": read(bench, path), "PecanPy": read(bench, path, "pecanpy")}
-        runs["GRAPE"] = read(bench, path, "ensmallen")
+def medians(runs):
+    return {figure: median(run[figure] for run in runs) for figure in runs[0]}
+
+
+def compared(bench, edges, keys):
+    """The figures of each reader."""
+    path, sides = edge_list(bench, edges, keys), {"graphembed": []}
+    if bench.release:
+        sides["the release"] = [bench.release]
+    for checkout in sides.values():  # compiles
+        read(bench, edge_list(bench, edges // 10, keys), checkout=checkout)
+    turns = [[read(bench, path, checkout=checkout) for checkout in sides.values()] for _ in range(RUNS)]
+    runs = dict(zip(sides, map(medians, zip(*turns, strict=True)), strict=True))
+    if bench.scale >= 2:
+        runs |= {"PecanPy": read(bench, path, "pecanpy"), "GRAPE": read(bench, path, "ensmallen")}
         if keys == "integer":
             runs["GRAPE, told that keys are numbers"] = read(bench, path, "ensmallen", edge_list_numeric_node_ids=True)
+    return runs
+
+
+def reading(results, edges):
+    for keys, runs in results.items():
         for tool, run in runs.items():
             ratio = run["seconds"] / runs["graphembed"]["seconds"]
-            yield keys, tool, f"{run['seconds']:.2f}", f"{ratio:.1f}", f"{run['peak_mb'] * 2**20 / edges:.0f}"
+            yield keys, tool, f"{run['seconds']:.2f}", f"{ratio:.2f}", f"{run['peak_mb'] * 2**20 / edges:.0f}"
 
 
-def growth(bench, edges):
-    for keys in ("integer", "text"):
-        small, large = (read(bench, edge_list(bench, count, keys)) for count in (edges // 10, edges))
+def growth(bench, results, edges):
+    for keys, runs in results.items():
+        small, large = read(bench, edge_list(bench, edges // 10, keys)), runs["graphembed"]
         yield keys, *(f"{large[figure] / small[figure]:.1f}" for figure in ("seconds", "wall", "peak_mb"))
 
 
@@ -83,9 +104,10 @@ def conversion(bench, edges):
 
 
 def run(bench):
-    edges = max(1000, int(EDGES * bench.scale))
+    edges = max(10_000, int(EDGES * min(bench.scale, 1)))
+    results = {keys: compared(bench, edges, keys) for keys in ("integer", "text")}
     header = ["Keys", "Reader", "Seconds", "Times ours", "Peak bytes an edge, whole process"]
-    bench.table(f"Reading {edges:,} simulated edges", header, reading(bench, edges))
+    bench.table(f"Reading {edges:,} simulated edges", header, reading(results, edges))
     header = ["Keys", "Reading time", "Time with start-up", "Peak memory"]
-    bench.table(f"Growth from {edges // 10:,} to {edges:,} edges", header, growth(bench, edges))
-    bench.table("From a NetworkX graph", ["Edges", "Weights", "Seconds"], conversion(bench, edges // 10))
+    bench.table(f"Growth from {edges // 10:,} to {edges:,} edges", header, growth(bench, results, edges))
+    bench.table("From a NetworkX graph", ["Edges", "Weights", "Seconds"], conversion(bench, edges // 40))

@@ -3,6 +3,7 @@
 import ast
 import re
 
+import networkx as nx
 import pytest
 
 from graphembed import read_graph, read_interactions, read_labels
@@ -204,6 +205,16 @@ def test_distrust_is_never_a_link(file, text):
     graph = read_graph(file(text))
     assert (set(edges(graph)), set(edges(graph.negative))) == ({"a b", "b c"}, {"a d", "c d"})
     assert graph.negative.weights.min() > 0 and "2 negative edges" in graph.summary()
+
+
+def test_attributes_and_tables_of_relations_mean_what_columns_do():
+    friends, foes = [("a", "b"), ("b", "c")], [("a", "d")]
+    marked = nx.Graph([(*pair, {"type": "enemy" if pair in foes else "friend"}) for pair in friends + foes])
+    for data in (marked, {("person", "friend", "person"): friends, ("person", "enemy", "person"): foes}):
+        graph = read_graph(data)
+        assert (graph.edge_count, graph.negative.edge_count) == (2, 1)
+    for name, weight in (("score", 4), ("distance", 0.25)):
+        assert edges(read_graph(nx.Graph([("a", "b", {name: 4})]))) == {"a b": weight}
 
 
 def test_signs_outlast_the_other_options(file):

@@ -23,7 +23,6 @@ from graphembed.tables.times import read_times
 from graphembed.tables.vocabulary import (
     DIRECTION,
     DISTANCE,
-    DISTRUST,
     END_NAMES,
     KIND_WORDS,
     RELATION,
@@ -68,7 +67,8 @@ def read_edge_list(data: Any, options: GraphInput) -> Edges:
     _check_header(table, keys, options)
     edges = Edges(keys, ends[0], ends[1], _weights(table, options, konect), one_way, times=_times(table, options))
     if "relation" in at:
-        edges = _with_relations(edges, *coded(table, at["relation"]))
+        names, codes = coded(table, at["relation"])
+        edges = replace(edges, relation_names=tuple(names), relations=codes)
     edges = _with_kinds(edges, table, konect, options.kinds)
     edges = replace(edges, reading=table.summary(), decided=table.decided(*GraphInput.names()))
     edges.decided.pop("time", None)
@@ -164,16 +164,6 @@ def _times(table: Table, options: GraphInput) -> np.ndarray | None:
     if "time" not in table.places:
         raise InputError(f"{table.name} has no column of times; name it with time=; {table.listing()}")
     return read_times(table, table.places["time"], options.time_format)
-
-
-def _with_relations(edges: Edges, names: list[str], codes: np.ndarray) -> Edges:
-    """A relation such as `distrusts` makes an edge negative."""
-    edges = replace(edges, relation_names=tuple(names), relations=codes)
-    against = np.array([plain(name) in DISTRUST for name in names])
-    if not against.any():
-        return edges
-    weights = np.ones(len(codes)) if edges.weights is None else edges.weights
-    return replace(edges, weights=np.where(against[codes], -np.abs(weights), weights))
 
 
 def _check_header(table: Table, keys: Keys, options: GraphInput) -> None:

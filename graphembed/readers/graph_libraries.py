@@ -18,7 +18,18 @@ from walks.support.buffers import as_arrow, as_numpy
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
-WEIGHT_ATTRIBUTES = ("weight", "Weight", "WEIGHT", "weights", "value", "edge_weight", "sign", "rating")
+WEIGHT_ATTRIBUTES = (
+    "weight",
+    "Weight",
+    "WEIGHT",
+    "weights",
+    "value",
+    "edge_weight",
+    "sign",
+    "rating",
+    "score",
+    "count",
+)
 RELATION_ATTRIBUTES = ("relation", "edge_type", "type")
 KIND_ATTRIBUTES = ("kind", "node_type", "type", "ntype", "bipartite")
 
@@ -56,7 +67,8 @@ def _attribute(option: str, options: GraphInput, usual: Sequence[str], names: It
 
 def _with_attributes(edges: Edges, names: Iterable[Any], values: Attribute, options: GraphInput) -> Edges:
     names = set(names)
-    if options.weighted is not False and (name := _attribute("distance", options, (), names)) is not None:
+    usual = ("distance",) if names.isdisjoint(WEIGHT_ATTRIBUTES) and not options.weight else ()
+    if options.weighted is not False and (name := _attribute("distance", options, usual, names)) is not None:
         edges = replace(edges, weights=as_weights(values(name), edges)).noting(f"distance {name!r}")
         edges = replace(edges, weights=closeness(edges.weights, edges.blame))  # type: ignore[arg-type]
     elif (name := _attribute("weight", options, WEIGHT_ATTRIBUTES, names)) is not None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
@@ -19,7 +20,7 @@ from graphembed.readers.kinds import apart_by_kind, joined, kind_names, with_sid
 from graphembed.tables.columns import plain
 from graphembed.tables.frames import is_frame
 from graphembed.tables.streams import format_suffix, input_name, is_path
-from graphembed.tables.vocabulary import SOURCE
+from graphembed.tables.vocabulary import DISTRUST, SOURCE
 from walks.graph import Graph
 from walks.support.errors import InputError
 from walks.support.keys import Keys
@@ -94,7 +95,17 @@ def _joined(parts: list[Part], options: GraphInput) -> Edges:
         raise InputError(f"only a table of edges holds times, which {parts[0].name} is not")
     read = apart_by_kind(read, [part.name for part in parts], options)
     edges = joined(read, [part.relation for part in parts], options.directed) if parts[0].relation else read[0]
+    edges = _with_distrust(edges)
     return edges if edges.keys.kinds is None else replace(edges, decided=edges.decided | {"kinds": True})
+
+
+def _with_distrust(edges: Edges) -> Edges:
+    """A relation such as `distrusts` makes an edge negative."""
+    against = np.array([plain(name) in DISTRUST for name in edges.relation_names])
+    if not against.any():
+        return edges
+    weights = np.ones(len(edges.sources)) if edges.weights is None else edges.weights
+    return replace(edges, weights=np.where(against[edges.relations], -np.abs(weights), weights))
 
 
 def _read_part(part: Part, options: GraphInput) -> Edges:
