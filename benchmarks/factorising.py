@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import iv
-from sklearn.preprocessing import normalize, scale
+from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 
@@ -41,4 +41,4 @@ def fastrp(links, dimensions=512, weights=(0, 0, 1, 4), beta=-0.6):
     for weight in weights[1:]:
         power = transitions @ power
         vectors += weight * power
-    return scale(vectors)
+    return (vectors - vectors.mean(axis=0)) / vectors.std(axis=0).clip(1e-30)

@@ -20,6 +20,7 @@ GENSIM_F1 = {"blogcatalog": 0.387, "ppi": 0.206, "pubmed": 0.807, "github_musae"
 OURS = {
     "--no-check --num-walks 1 --walk-length 5": {"check": False, "num_walks": 1, "walk_length": 5},
     "--no-check --num-walks 1": {"check": False, "num_walks": 1},
+    "--no-check --num-walks 3": {"check": False, "num_walks": 3},
     "default": {},
 }
 PEERS = {"ProNE": prone, "FastRP": fastrp}
@@ -85,12 +86,13 @@ def draw(results, path):
 
     figure = Figure((8, 2.9), layout="constrained")
     for axes, (name, row) in zip(figure.subplots(1, len(results)), results.items(), strict=True):
-        axes.plot(*zip(*(row[flags] for flags in OURS), strict=True), "o-", color="#1f5fa8", label="graphembed")
+        axes.plot(*zip(*sorted(row[flags] for flags in OURS), strict=True), "o-", color="#1f5fa8", label="graphembed")
         for peer, marker, colour in zip((*PEERS, "gensim"), "s^D", ("#d9822b", "#3a9a5b", "#777777"), strict=True):
             axes.plot(*row[peer], marker, color=colour, label=peer)
         axes.set(title=name, xscale="log", xlabel="seconds")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.spines[["top", "right"]].set_visible(False)
+        axes.set_xticks([0.1, 1, 10, 100])
         axes.margins(0.12)
     figure.axes[0].set_ylabel("micro F1")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False)
