@@ -51,7 +51,7 @@ def test_a_checkpoint_keeps_what_was_chosen(shop, tmp_path, monkeypatch):
     first = ge.embed_items(table(tastes()), **QUICK, checkpoint=tmp_path)
     (tmp_path / "checkpoint.arrow").unlink()
     for trial in ("_temperature", "_check"):
-        monkeypatch.setattr(items, trial, None)
+        monkeypatch.setattr(items, trial, lambda *_: pytest.fail("tried again"))
     again = ge.embed_items(table(tastes()), **QUICK, checkpoint=tmp_path)
     assert again.recommend(3) == first.recommend(3) == shop.recommend(3)
 
