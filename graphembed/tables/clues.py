@@ -1,6 +1,7 @@
 """What the values in a column say about its role. Most of these look at a sample of the rows."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,13 @@ def filled_values(table: Contents, at: int) -> set[str]:
 
 def sampled_numbers(table: Contents, at: int) -> np.ndarray | None:
     """None unless the column is filled with plain numbers, gaps aside."""
+    return _as_numbers(tuple(table.sample(at)))
+
+
+@lru_cache(8)  # many clues look at the same few columns
+def _as_numbers(cells: tuple[str, ...]) -> np.ndarray | None:
     try:
-        values = np.array([float(cell.replace(",", ".")) for cell in table.sample(at) if cell])
+        values = np.array([float(cell.replace(",", ".")) for cell in cells if cell])
     except ValueError:
         return None
     return values if len(values) and np.isfinite(values).all() else None
@@ -139,7 +145,8 @@ def holds_moments(table: Contents, at: int) -> bool:
 
 def looks_like_a_clock(values: np.ndarray, rows: int) -> bool:
     """Whether numbers rise from row to row, in steps too large for counts, as the seconds since a log began do."""
-    return len(np.unique(values)) >= TELLING_ROWS and (np.diff(values) >= 0).all() and np.median(values) > 10 * rows
+    rising = (np.diff(values) >= 0).all() and len(np.unique(values)) >= TELLING_ROWS
+    return bool(rising and np.median(values) > 10 * rows)
 
 
 def holds_measures(table: Contents, at: int) -> bool:

@@ -37,7 +37,7 @@ def _check_first_two(table: Table, roles: PairRoles) -> None:
     """Times, row numbers or relations may stand before an end."""
     first, middle, last = table.unused[:3]
     timed = [at for at in (first, middle) if clues.holds_moments(table, at)]
-    others = [at for at in table.unused[:10] if at not in timed and clues.may_hold_keys(table, at)]
+    others = [at for at in table.unused[:10] if timed and at not in timed and clues.may_hold_keys(table, at)]
     if len(timed) == 1 and len(others) > 1:
         doubt, likelier = f"{table.label(timed[0])} seems to hold times", _ends_at(roles, *others[:2])
     elif roles.one_set and clues.is_second_end(table, last, middle, rather_than=first):
