@@ -71,11 +71,12 @@ def gensim(bench, name, graph):
 
 
 def ratios(results):
-    """By the quickest of our settings that scores at least as well."""
+    """By the quickest of our settings that scores at least as well, to three decimals."""
     table = []
     for name, row in results.items():
         peers = [row[peer] for peer in (*PEERS, "gensim")]
-        table.append([max(took / row[ours][0] * (row[ours][1] >= f1) for ours in OURS) for took, f1 in peers])
+        ours = [(seconds, round(f1, 3)) for seconds, f1 in map(row.get, OURS)]
+        table.append([max(took / seconds * (own >= round(f1, 3)) for seconds, own in ours) for took, f1 in peers])
         yield name, *(f"{ratio:.1f}" if ratio else "not reached" for ratio in table[-1])
     yield "geometric mean", *(f"{geometric_mean(each):.1f}" if all(each) else "" for each in zip(*table, strict=True))
 
