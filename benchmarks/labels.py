@@ -19,7 +19,10 @@ def run(bench):
     bench.table(f"`classify` with a tenth of the nodes labelled, mean of {SPLITS} splits", header, rows)
     figures = np.array([clustered(*graphs[name], bench.seeds) for name in CLUSTERED])
     lines = zip([*CLUSTERED, "mean"], [*figures, figures.mean(axis=0)], strict=True)
-    rows = ([name, f"{ours:.3f}", f"{count:.0f}", f"{theirs:.3f}", f"{parts:.0f}"] for name, (ours, count, theirs, parts) in lines)
+    rows = (
+        [name, f"{ours:.3f}", f"{count:.0f}", f"{theirs:.3f}", f"{parts:.0f}"]
+        for name, (ours, count, theirs, parts) in lines
+    )
     header = ["graph", "NMI", "clusters", "Louvain's NMI", "its clusters"]
     bench.table(f"`cluster`: agreement with the labels, mean of {bench.seeds} seeds", header, rows)
 
@@ -39,7 +42,10 @@ def classified(model, label_of):
         found = ge.classify(model, known)
         truth = np.array([label_of[key] for key in found.keys])
         plain = LogisticRegression(max_iter=300).fit(scale * model[list(known)], list(known.values()))
-        accuracies = np.mean(truth == found.columns["label"].to_pylist()), plain.score(scale * model[list(found.keys)], truth)
+        accuracies = (
+            np.mean(truth == found.columns["label"].to_pylist()),
+            plain.score(scale * model[list(found.keys)], truth),
+        )
         figures.append([*accuracies, found.report["mean_confidence"], found.report["accuracy"]])
     return np.mean(figures, axis=0)
 

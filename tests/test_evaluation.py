@@ -106,7 +106,7 @@ def test_the_split_follows_the_seed_and_not_the_order_of_edges():
 
 @pytest.mark.parametrize("graph", [nx.path_graph(50), nx.complete_graph(12)])
 def test_a_tree_and_a_clique_have_nothing_to_test(graph):
-    with pytest.raises(InputError, match="only 0 edges can be hidden"):
+    with pytest.raises(InputError, match="can be hidden: 0,"):
         split_links(graph)
 
 

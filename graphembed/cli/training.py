@@ -50,7 +50,8 @@ def nodes(edges: tuple[str, ...], other_edges: tuple[str, ...], **options: Any) 
     EDGES is a table with two nodes in each row, or a graph file. Several tables are joined into one graph.
     """
     if bool(edges) == bool(other_edges):
-        raise click.UsageError("Name the file of edges, either as an argument or with --input.")
+        order = " Put --kinds after the files." if options["kinds"] else ""
+        raise click.UsageError(f"Name the file of edges, either as an argument or with --input.{order}")
     call(graphembed.embed_nodes, one_or_list(edges or other_edges), **options)
 
 
@@ -94,20 +95,20 @@ def update(model: str, new_data: tuple[str, ...], **options: Any) -> None:
 
 
 @command(example="walks datasets/friends.csv -o walks.txt --q 2")
-@click.argument("edges")
+@click.argument("edges", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, help="A text file.")
 @click.option("--replace-spaces", metavar="TEXT", help="Write this for spaces in keys.")
 @flags_of(RandomWalkOptions)
 @flags_of(Threaded)
-def walks(edges: str, output: str, replace_spaces: str | None, workers: int | None, **options: Any) -> None:
+def walks(edges: tuple[str, ...], output: str, replace_spaces: str | None, workers: int | None, **options: Any) -> None:
     """Write random walks, one on each line."""
     from graphembed.formats.output import check_path
     from graphembed.formats.sequences import write_sequences
 
     Threaded(workers=workers)
-    check_path(output, [edges])
+    check_path(output, edges)
     with announcing_compiles():
-        corpus = graphembed.random_walks(edges, **given(options))
+        corpus = graphembed.random_walks(one_or_list(edges), **given(options))
         click.echo(f"Read {corpus.graph.summary()}", err=True)
         write_sequences(output, corpus, replace_spaces, workers)
 

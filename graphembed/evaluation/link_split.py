@@ -144,8 +144,9 @@ def _hide_at_random(graph: Graph, links: _Links, share: float, rng: np.random.Ge
     hidden = order[~needed[order]][: min(int(len(codes) * share), links.unlinked)]
     if len(hidden) < FEWEST_HIDDEN:
         raise InputError(
-            f"only {len(hidden)} edges can be hidden, and {FEWEST_HIDDEN} are needed: of {len(codes):,} linked pairs "
-            f"{needed.sum():,} hold the graph together, {links.unlinked:,} pairs are unlinked, and held_out={share:g}"
+            f"too few edges can be hidden: {len(hidden)}, where {FEWEST_HIDDEN} are needed. The share to hide is "
+            f"{share:g}, {needed.sum():,} of {len(codes):,} hold the graph together, and the unlinked pairs number "
+            f"{links.unlinked:,}"
         )
     return hidden
 
