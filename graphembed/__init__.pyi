@@ -33,13 +33,13 @@ from graphembed.readers.text import read_text as read_text
 from graphembed.model.listings import Listings as Listings
 from graphembed.model.network import Network as Network
 from graphembed.model.words import Words as Words
-from graphembed.readers.features import read_features as read_features
+from graphembed.readers.features.reader import read_features as read_features
 from graphembed.model.loading import load as load
 from graphembed.plotting import plot as plot
-from graphembed.recipes.items import embed_items as embed_items
-from graphembed.recipes.nodes import embed_nodes as embed_nodes, random_walks as random_walks
-from graphembed.recipes.sessions import embed_sessions as embed_sessions
-from graphembed.recipes.transformer import NodeTransformer as NodeTransformer
+from graphembed.recipes.items.recipe import embed_items as embed_items
+from graphembed.recipes.nodes.recipe import embed_nodes as embed_nodes, random_walks as random_walks
+from graphembed.recipes.sessions.recipe import embed_sessions as embed_sessions
+from graphembed.recipes.nodes.transformer import NodeTransformer as NodeTransformer
 from graphembed.recipes.update import update as update
 from graphembed.recipes.words import embed_words as embed_words
 from graphembed.model.recommender import Recommender as Recommender

@@ -26,7 +26,7 @@ from graphembed.engine.progress import Progress
 from graphembed.engine.tables import first_tables
 from graphembed.engine.threaded import run_block
 from graphembed.options.training import Settings
-from graphembed.recipes import refinement, smoothing
+from graphembed.recipes.nodes import refinement, smoothing
 from walks.support.errors import InputError
 
 GRAPH = nx.planted_partition_graph(4, 50, 0.2, 0.005, seed=0)
@@ -41,7 +41,7 @@ def test_what_shards_cannot_serve_is_refused_before_reading(options):
 
 
 def test_nothing_imports_ray_unless_asked():
-    code = "import sys, graphembed.recipes.nodes, graphembed.cli; sys.exit('ray' in sys.modules)"
+    code = "import sys, graphembed.recipes.nodes.recipe, graphembed.cli; sys.exit('ray' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

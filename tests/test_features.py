@@ -13,8 +13,8 @@ from click.testing import CliRunner
 import graphembed as ge
 from graphembed.cli import main
 from graphembed.model.search import units
-from graphembed.model.traits_map import TraitMap
-from graphembed.readers.features import read_features
+from graphembed.model.traits.map import TraitMap
+from graphembed.readers.features.reader import read_features
 from walks.support.errors import InputError, UnknownKeyError
 
 RUN = {"dimensions": 16, "seed": 0, "workers": 1}

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 import scipy.sparse as sp
 
-from graphembed.model.traits_encoding import Encoder
-from graphembed.readers.features import read_features
-from graphembed.readers.features_objects import sources_of
+from graphembed.model.traits.encoding import Encoder
+from graphembed.readers.features.objects import sources_of
+from graphembed.readers.features.reader import read_features
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 

@@ -6,8 +6,9 @@ import scipy.sparse as sp
 
 import graphembed as ge
 from graphembed.options.training import Settings
-from graphembed.recipes import item_counts as counts
-from graphembed.recipes import item_training, items
+from graphembed.recipes.items import counts
+from graphembed.recipes.items import recipe as items
+from graphembed.recipes.items import training as item_training
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 

@@ -8,7 +8,7 @@ from graphembed.engine.job import Job
 from graphembed.engine.progress import Progress
 from graphembed.engine.schedule import Schedule
 from graphembed.options.training import Settings
-from graphembed.recipes.smoothing import neighbourhood_means
+from graphembed.recipes.nodes.smoothing import neighbourhood_means
 from walks.options import WalkOptions
 from walks.paths import Paths
 from walks.random_walks import RandomWalks

@@ -11,8 +11,9 @@ from sklearn.metrics import adjusted_rand_score
 import graphembed as ge
 from graphembed.options.nodes import NodeOptions
 from graphembed.options.training import Settings
-from graphembed.recipes import node_training, refinement, smoothing
-from graphembed.recipes.node_graphs import undirected, walked
+from graphembed.recipes.nodes import refinement, smoothing
+from graphembed.recipes.nodes import training as node_training
+from graphembed.recipes.nodes.graphs import undirected, walked
 from walks.options import WalkOptions
 from walks.random_walks import RandomWalks
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from graphembed.model.ranker import Product, Signals, entries
-from graphembed.model.ranker_counts import pruned_product, relative, spread, strongest
-from graphembed.model.ranker_model import RankingModel
-from graphembed.model.ranker_queries import Queries
+from graphembed.model.ranker.counts import pruned_product, relative, spread, strongest
+from graphembed.model.ranker.model import RankingModel
+from graphembed.model.ranker.queries import Queries
+from graphembed.model.ranker.signals import Product, Signals, entries
 from graphembed.recipes.held_out import climb, fit_ranker, hide, measure, quality
 from graphembed.recipes.weight_fitting import fit_weights
 
@@ -73,7 +73,7 @@ def test_a_hub_is_passed_over_only_where_it_would_make_a_query_slow():
 
 
 def test_only_the_strongest_entries_stay(monkeypatch):
-    monkeypatch.setattr("graphembed.model.ranker_counts.STEPS_AT_ONCE", 100)
+    monkeypatch.setattr("graphembed.model.ranker.counts.STEPS_AT_ONCE", 100)
     left, right = sparse((40, 30), 0.1), sparse((30, 60), 0.2, 1)
     whole = (left @ right).toarray()
     assert np.allclose(pruned_product(left, right, 5).toarray(), whole * (whole >= np.sort(whole)[:, [-5]]))

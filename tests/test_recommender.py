@@ -86,7 +86,7 @@ def line_of(strengths):
 
 
 def test_every_form_gives_the_best_scores(crowd, monkeypatch):
-    monkeypatch.setattr("graphembed.model.ranker_scoring.RESULTS_AT_ONCE", 700)
+    monkeypatch.setattr("graphembed.model.ranker.scoring.RESULTS_AT_ONCE", 700)
     expected = {user: brute_force(crowd, crowd.columns["links"][[user]].toarray()[0], 7, user) for user in (2, 9, 299)}
     assert crowd.recommend(9, 7) == expected[9]
     assert crowd.recommend_batch([9, 2], 7) == [expected[9], expected[2]]

@@ -13,9 +13,9 @@ from click.testing import CliRunner
 import graphembed as ge
 from graphembed.cli import main
 from graphembed.model import click_counts
-from graphembed.model.ranker_queries import Queries
-from graphembed.recipes import sessions as recipe
-from graphembed.recipes.next_click import NextClicks, split_latest
+from graphembed.model.ranker.queries import Queries
+from graphembed.recipes.sessions import recipe
+from graphembed.recipes.sessions.next_click import NextClicks, split_latest
 from walks.support.errors import InputError
 
 DATA = Path(__file__).parents[1] / "datasets"

@@ -108,7 +108,7 @@ def test_walks_are_the_same_on_any_number_of_threads():
     ],
 )
 def test_bad_input_is_one_line_before_training(text, arguments, message, monkeypatch):
-    monkeypatch.setattr("graphembed.recipes.node_training.fit_tables", None)
+    monkeypatch.setattr("graphembed.recipes.nodes.training.fit_tables", None)
     Path("in.csv").write_text(text)
     result = run(*arguments.split())
     assert result.exit_code == 1 and message in result.stderr.splitlines()[-1]

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
-from graphembed.recipes.transformer import NodeTransformer
+from graphembed.recipes.nodes.transformer import NodeTransformer
 
 GRAPH = nx.planted_partition_graph(2, 20, 0.6, 0.02, seed=0)
 

@@ -29,7 +29,7 @@ from graphembed.options.reading import SessionReading
 from graphembed.options.sessions import SessionOptions
 from graphembed.readers.events import read_sessions
 from graphembed.readers.sessions import Sessions
-from graphembed.recipes.sessions import embed_sessions
+from graphembed.recipes.sessions.recipe import embed_sessions
 from graphembed.tables.streams import Source, input_name
 from walks.support.buffers import codes_of
 from walks.support.console import Console

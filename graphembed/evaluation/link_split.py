@@ -12,12 +12,12 @@ from scipy.sparse import csgraph
 
 from graphembed.evaluation.common import generator, pair_codes, pair_rows, places_in
 from graphembed.formats.replacing import replacing
-from graphembed.model.ranker_counts import only
+from graphembed.model.ranker.counts import only
 from graphembed.options.evaluation import HELD_OUT, HIDDEN_EDGES, LINK_SPLITS, LinkSplitting
 from graphembed.options.reading import GraphReading
 from graphembed.readers.edges import edges_of, to_graph
 from graphembed.readers.graphs import read_graph
-from graphembed.recipes.node_graphs import as_links, with_links
+from graphembed.recipes.nodes.graphs import as_links, with_links
 from graphembed.tables.streams import Source
 from graphembed.tables.table import read_table
 from walks.graph import Graph

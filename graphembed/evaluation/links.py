@@ -30,8 +30,8 @@ from graphembed.options.evaluation import (
 )
 from graphembed.options.nodes import NodeOptions
 from graphembed.options.reading import GraphReading
-from graphembed.recipes.node_graphs import model_columns
-from graphembed.recipes.nodes import embed_nodes
+from graphembed.recipes.nodes.graphs import model_columns
+from graphembed.recipes.nodes.recipe import embed_nodes
 from walks.support.compiled import kernel
 from walks.support.console import Console
 from walks.support.errors import InputError

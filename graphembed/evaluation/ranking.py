@@ -10,9 +10,9 @@ import scipy.sparse as sp
 
 from graphembed.evaluation.common import Scores
 from graphembed.model.embedding import Embedding
-from graphembed.model.ranker import Signals
-from graphembed.model.ranker_model import Mode, RankingModel
-from graphembed.model.ranker_queries import Queries
+from graphembed.model.ranker.model import Mode, RankingModel
+from graphembed.model.ranker.queries import Queries
+from graphembed.model.ranker.signals import Signals
 from graphembed.model.search import top_k, units
 from graphembed.recipes.held_out import quality
 from walks.support.buffers import as_numpy

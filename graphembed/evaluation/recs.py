@@ -25,8 +25,8 @@ from graphembed.options.items import ItemOptions
 from graphembed.options.reading import InteractionReading
 from graphembed.readers.interaction_log import Interactions
 from graphembed.readers.interactions import read_interactions
-from graphembed.recipes.item_log import log_of
-from graphembed.recipes.items import embed_items
+from graphembed.recipes.items.log import log_of
+from graphembed.recipes.items.recipe import embed_items
 from graphembed.tables.table import read_table
 from graphembed.tables.vocabulary import ITEM, USER
 from walks.support.console import Console

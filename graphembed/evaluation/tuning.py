@@ -15,7 +15,7 @@ from graphembed.evaluation import links, nodes
 from graphembed.evaluation.common import Scores, refuse_unused, two_parts
 from graphembed.evaluation.link_split import split_links
 from graphembed.model.embedding import Embedding
-from graphembed.model.ranker import entries
+from graphembed.model.ranker.signals import entries
 from graphembed.options.evaluation import (
     OTHER_WINDOWS,
     P_AND_Q,
@@ -26,7 +26,7 @@ from graphembed.options.nodes import WINDOW, NodeOptions
 from graphembed.options.reading import GraphReading
 from graphembed.options.training import Settings
 from graphembed.readers.graphs import read_graph
-from graphembed.recipes.nodes import embed_nodes
+from graphembed.recipes.nodes.recipe import embed_nodes
 from graphembed.recipes.run import Run
 from walks.graph import Graph
 from walks.options import WalkOptions

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from graphembed.model.ranker_counts import pruned_product, scaled, strongest
-from graphembed.model.ranker_queries import Queries
+from graphembed.model.ranker.counts import pruned_product, scaled, strongest
+from graphembed.model.ranker.queries import Queries
 
 PARTNERS = 100  # kept for each item
 LATEST_SESSIONS = 200  # kept for each item

@@ -149,7 +149,7 @@ class Embedding(VectorTable):
 
     def with_new(self, features: Any = None, *, edges: Any = None, kind: str | None = None, **reading: Any) -> Self:
         """A model that also holds the new keys in these features or edges, with vectors made without training."""
-        from graphembed.model.new_keys import with_new
+        from graphembed.model.traits.new_keys import with_new
 
         return with_new(self, features, edges=edges, kind=kind, **reading)
 
@@ -157,14 +157,14 @@ class Embedding(VectorTable):
         self, keys: Any, *, features: Any = None, edges: Any = None, kind: str | None = None, **reading: Any
     ) -> "Embedding":
         """Vectors for these keys, in this order. Unknown ones get theirs from their features, edges or spelling."""
-        from graphembed.model.new_keys import vectors_for
+        from graphembed.model.traits.new_keys import vectors_for
 
         found, vectors, trained = vectors_for(self, keys, features=features, edges=edges, kind=kind, **reading)
         return Embedding(found, vectors, trained=trained)
 
     def mean_vector(self, keys: Any, *, kind: str | None = None) -> np.ndarray:
         """One vector for a basket or a sentence."""
-        from graphembed.model.new_keys import mean_vector
+        from graphembed.model.traits.new_keys import mean_vector
 
         return mean_vector(self, keys, kind=kind)
 

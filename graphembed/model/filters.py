@@ -70,7 +70,7 @@ def _conditions(where: Where) -> Iterator[Condition]:
 
 
 def _trait(model: Contents, name: str) -> Trait:
-    from graphembed.model.traits import column_names, column_of
+    from graphembed.model.traits.store import column_names, column_of
 
     own: dict[str, Callable[[], pa.Array]] = {"kind": model.keys.kind_texts} if model.keys.kinds is not None else {}
     own |= {"region": lambda: model.columns["region"]} if "region" in model.columns else {}

@@ -11,9 +11,9 @@ import scipy.sparse as sp
 
 from graphembed.model.click_counts import HALF_LIVES, count_clicks, in_pieces, votes
 from graphembed.model.embedding import as_list
-from graphembed.model.ranker import Product, Weights
-from graphembed.model.ranker_model import Mode, RankingModel
-from graphembed.model.ranker_queries import Queries
+from graphembed.model.ranker.model import Mode, RankingModel
+from graphembed.model.ranker.queries import Queries
+from graphembed.model.ranker.signals import Product, Weights
 from graphembed.model.rankings import Ranking
 from graphembed.model.search import units
 from graphembed.options.queries import NEIGHBOURS
@@ -149,7 +149,7 @@ class Listings(RankingModel):
 
     def with_listings(self, listings: Any, **options: Any) -> "Listings":
         """A new model that also holds these listings. New ones get vectors from their regions and attributes."""
-        from graphembed.model.traits_listings import with_listings
+        from graphembed.model.traits.listings import with_listings
 
         return with_listings(self, listings, **options)
 

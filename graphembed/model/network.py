@@ -9,10 +9,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.interop import key_columns
-from graphembed.model.ranker import Product, Signals, Weights, best_of
-from graphembed.model.ranker_counts import scaled, spread, strongest
-from graphembed.model.ranker_model import REASONS, Mode, RankingModel, mode_of
-from graphembed.model.ranker_queries import Queries
+from graphembed.model.ranker.counts import scaled, spread, strongest
+from graphembed.model.ranker.model import REASONS, Mode, RankingModel, mode_of
+from graphembed.model.ranker.queries import Queries
+from graphembed.model.ranker.signals import Product, Signals, Weights, best_of
 from graphembed.model.search import units
 
 PEERS = 250  # paths of three steps lead through this many nodes that share the most neighbours with the one that asks

@@ -8,10 +8,10 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.embedding import Embedding
-from graphembed.model.ranker import Product, Weights
-from graphembed.model.ranker_counts import only, relative, scaled, spread, strongest
-from graphembed.model.ranker_model import Mode, RankingModel
-from graphembed.model.ranker_queries import Queries, ages_in
+from graphembed.model.ranker.counts import only, relative, scaled, spread, strongest
+from graphembed.model.ranker.model import Mode, RankingModel
+from graphembed.model.ranker.queries import Queries, ages_in
+from graphembed.model.ranker.signals import Product, Weights
 from graphembed.model.rankings import Ranking
 from graphembed.model.search import units
 from graphembed.options.queries import NEIGHBOURS

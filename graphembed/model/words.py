@@ -17,7 +17,7 @@ class Words(Embedding):
 
     @cached_property
     def spelling_map(self) -> Any:
-        from graphembed.model.traits_map import TraitMap
+        from graphembed.model.traits.map import TraitMap
 
         return TraitMap.stored_in(self, None)
 
@@ -27,7 +27,7 @@ class Words(Embedding):
     def vector(self, key: Any, *, kind: str | None = None) -> np.ndarray:
         if not self.settings.get("subwords") or not self._unseen(words := as_list(key)):
             return super().vector(key, kind=kind)
-        from graphembed.model.new_keys import vectors_of
+        from graphembed.model.traits.new_keys import vectors_of
 
         vectors = vectors_of(self, words, None)
         if not (spelt := vectors.any(axis=1)).all():

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.model.embedding import Embedding
-from graphembed.model.traits_growth import grown
+from graphembed.model.traits.growth import grown
 from graphembed.recipes.run import Run
 from graphembed.tables.streams import is_path
 from walks.support.keys import Keys

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from graphembed.model.ranker import Signals, Weights, entries
-from graphembed.model.ranker_model import RankingModel
-from graphembed.model.ranker_queries import Queries, ages_in
-from graphembed.model.ranker_scoring import in_blocks
+from graphembed.model.ranker.model import RankingModel
+from graphembed.model.ranker.queries import Queries, ages_in
+from graphembed.model.ranker.scoring import in_blocks
+from graphembed.model.ranker.signals import Signals, Weights, entries
 from graphembed.recipes.weight_fitting import fit_weights
 
 CUTOFF = 20

@@ -14,12 +14,12 @@ from graphembed.options.sessions import SessionOptions
 from graphembed.options.training import RecipeOptions, Settings
 from graphembed.options.update import FIXED, UpdateOptions
 from graphembed.options.words import WordOptions
-from graphembed.recipes.features_update import TraitsUpdate
+from graphembed.recipes.features.update import TraitsUpdate
 from graphembed.recipes.growth import Updated
-from graphembed.recipes.items import update_items
-from graphembed.recipes.nodes import update_nodes
+from graphembed.recipes.items.recipe import update_items
+from graphembed.recipes.nodes.recipe import update_nodes
 from graphembed.recipes.run import Run
-from graphembed.recipes.sessions import update_sessions
+from graphembed.recipes.sessions.recipe import update_sessions
 from graphembed.recipes.words import update_words
 from graphembed.tables.streams import is_path
 from walks.graph import counted

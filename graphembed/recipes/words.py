@@ -6,8 +6,8 @@ import numpy as np
 
 from graphembed.engine.start import Start
 from graphembed.engine.training import fit_tables
-from graphembed.model import traits_spelling
 from graphembed.model.embedding import Embedding
+from graphembed.model.traits import spelling as traits_spelling
 from graphembed.model.words import Words
 from graphembed.options.reading import TextReading
 from graphembed.options.training import Settings

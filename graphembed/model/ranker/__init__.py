@@ -1,0 +1,1 @@
+"""One ranker for links, items and next clicks."""

@@ -1,0 +1,1 @@
+"""Keys' traits, and vectors from them for keys that training never saw."""

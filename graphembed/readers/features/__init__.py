@@ -1,0 +1,1 @@
+"""Reading features into a sparse table of keys by traits."""

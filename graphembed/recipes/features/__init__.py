@@ -1,0 +1,1 @@
+"""Bringing features into trained vectors."""

@@ -1,0 +1,104 @@
+"""How much having one item speaks for another: counts of shared users, less what other items already explain.
+
+Each item is regressed on the others, as in EASE (Steck, 2019). One regression on all items would take cubic time, so
+it is made among a block of related items at a time, and only the entries that matter most are kept.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.linalg import lapack
+
+from graphembed.model.ranker.counts import scaled
+from graphembed.model.search import greatest
+from walks.support.blas import one_blas_thread
+from walks.support.threads import streamed_map
+
+DAMPING = 0.25  # a link counts as its user's and its item's degrees to minus this power
+POPULARITY = 0.15  # the power of a result's degree that is put back
+RIDGE = 330  # in users: what fewer than about this many agree on is shrunk towards plain counts
+# An item costs the square of its block's size, so blocks are as large as work in proportion to the log allows.
+WORK_PER_LINK, LEAST_WORK, BLOCK_SIZES = 3e4, 1e10, (512, 4096)
+CORE = 2 / 3  # the share of a block whose columns are kept; the rest are the items most related to those
+ENTRIES_PER_LINK, FEWEST_ENTRIES, ENTRIES_PER_ITEM = 3, 2_000_000, (50, 800)
+
+Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # values, rows and columns
+
+
+def item_counts(
+    owned: sp.csr_array, vectors: np.ndarray, workers: int | None = None, results: np.ndarray | None = None
+) -> sp.csr_array:
+    """Items by items, from a 1 for each user's items. Only the columns of `results` are filled, by default all.
+
+    The vectors tell which items belong in one block.
+    """
+    fans = np.bincount(owned.indices, minlength=owned.shape[1])
+    items, damping = np.flatnonzero(fans), fans.clip(1).astype(np.float32) ** -DAMPING
+    by_user = scaled(owned, np.diff(owned.indptr).clip(1) ** -DAMPING, damping)
+    by_item = by_user.T.tocsr()
+    ridge = RIDGE * float(np.square(by_user.data) @ fans[owned.indices]) / float(np.square(fans, dtype=float).sum())
+    size = int(np.clip(np.sqrt(max(WORK_PER_LINK * owned.nnz, LEAST_WORK) / len(items)), *BLOCK_SIZES))
+    kept = np.clip(max(ENTRIES_PER_LINK * owned.nnz, FEWEST_ENTRIES) / len(items), *ENTRIES_PER_ITEM)
+
+    def regress(core: np.ndarray) -> Entries:
+        block = np.concatenate([_related(core, by_user, by_item, size - len(core)), core], dtype=np.int32)
+        weights = _regression(_gram(by_item[block]), ridge, len(core))
+        rows, columns = _greatest_entries(np.abs(weights) / damping[core], kept * len(core))
+        values = weights[rows, columns] * damping[block[rows]] * fans[core[columns]].astype(np.float32) ** POPULARITY
+        return values, block[rows], core[columns].astype(np.int32)
+
+    results = items if results is None else results[fans[results] > 0]
+    if not len(results):
+        return sp.csr_array((len(fans), len(fans)), dtype=np.float32)
+    with one_blas_thread():
+        cores = _cores(vectors, results, size if len(items) <= size else int(CORE * size))
+        values, rows, columns = map(np.concatenate, zip(*streamed_map(regress, cores, workers), strict=True))
+    return sp.csr_array((values, (rows, columns)), (len(fans), len(fans)))
+
+
+def _cores(vectors: np.ndarray, rows: np.ndarray, most: int) -> Iterator[np.ndarray]:
+    """The rows in even parts of at most `most`, cut again and again across the direction in which they vary most."""
+    if (parts := -(-len(rows) // most)) == 1:
+        yield rows
+        return
+    centred = vectors[rows] - vectors[rows].mean(axis=0)
+    direction = centred[0]
+    for _ in range(10):
+        direction = np.sign(centred @ direction) @ centred
+    ordered, cut = rows[np.argsort(centred @ direction, kind="stable")], len(rows) * (parts // 2) // parts
+    del centred
+    yield from _cores(vectors, ordered[:cut], most)
+    yield from _cores(vectors, ordered[cut:], most)
+
+
+def _related(core: np.ndarray, by_user: sp.csr_array, by_item: sp.csr_array, most: int) -> np.ndarray:
+    """The other items that share most users with these."""
+    shared = sp.csr_array(np.ones((1, len(core)), np.float32)) @ by_item[core] @ by_user
+    outside = ~np.isin(shared.indices, core)
+    return shared.indices[outside][greatest(shared.data[outside], most)] if most else core[:0]
+
+
+def _gram(lines: sp.csr_array) -> np.ndarray:
+    users, columns = np.unique(lines.indices, return_inverse=True)  # so that no step takes time for all users
+    lines = sp.csr_array((lines.data, columns.astype(np.int32), lines.indptr), (lines.shape[0], len(users)))
+    return (lines @ lines.T).toarray()
+
+
+def _regression(gram: np.ndarray, ridge: float, targets: int) -> np.ndarray:
+    """A column for each of the last items, with the weights by which all the other items predict it."""
+    np.einsum("ii->i", gram)[:] += ridge
+    factor = lapack.spotrf(gram.T, overwrite_a=True)[0]
+    inverse = lapack.spotri(factor, overwrite_c=True)[0][:, -targets:]  # its upper triangle
+    own = inverse[-targets:]
+    diagonal = own.diagonal().copy()
+    own += own.T
+    np.fill_diagonal(own, 0)
+    return inverse / -diagonal
+
+
+def _greatest_entries(sizes: np.ndarray, count: float) -> tuple[np.ndarray, ...]:
+    """The places of about this many of the greatest, as judged on a sample, and of none that is 0."""
+    return np.nonzero(
+        sizes > np.quantile(sizes.ravel("K")[::17], 1 - count / sizes.size) if count < sizes.size else sizes
+    )

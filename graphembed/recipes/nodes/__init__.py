@@ -1,0 +1,1 @@
+"""Node vectors and missing links."""
