@@ -66,7 +66,9 @@ def cluster(path: str, as_json: bool, **options: Any) -> None:
 @names_option
 @click.option("--find", metavar="KEY", multiple=True, help="Show and name this key. May be repeated.")
 @click.option("--kind", help="Show only this kind of key.")
-@click.option("--color", type=click.Choice(plotting.COLORS), help="[default: the first that applies]")
+@click.option(
+    "--color", type=click.Choice(plotting.COLORS), help="What colours show.  [default: the first that applies]"
+)
 @click.option("--clusters", type=int, help="How many to colour by.  [default: from the data]")
 @click.option("--projection", type=click.Choice(list(plotting.POINTS)), help="t-SNE, the default, or the quicker PCA.")
 @click.option(

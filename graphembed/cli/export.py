@@ -15,7 +15,7 @@ from walks.support.errors import InputError
 @click.option("--edges", metavar="FILE", help="Add the new nodes in these edges, each among its neighbours.")
 @click.option("--kind", help="The kind of key in --keys and --features, such as user.")
 @click.option("--replace-spaces", metavar="TEXT", help="Write this in place of white space in keys, such as _.")
-@click.option("--serving", is_flag=True, help="Write users and items whose inner product is --vectors-only's score.")
+@click.option("--serving", is_flag=True, help="Write users and items for a database that ranks by inner product.")
 @click.option("--encoding", metavar="NAME", help="That of the text files, if it is not UTF-8.")
 def export(
     path: str,

@@ -75,7 +75,7 @@ def fit_tables(
     with connected(settings):
         counts = corpus.counts(workers_for(settings))
         if counts.sum() <= corpus.parts:
-            raise InputError("there is nothing to train on: no sequence has two keys in it")
+            raise InputError("there is nothing to train on: no walk, sentence or session holds two keys")
         schedule, launch = _schedule(settings, counts.sum() * settings.epochs, len(counts), console)
         seed = derive_seed(settings.seed, zlib.crc32(stage.encode()))
         job = Job(corpus, settings, counts, schedule, seed, start)

@@ -63,7 +63,7 @@ def plot(
         raise InputError(f"{min(unused)}= says how to read labels=, which is not given")
     usual, most = POINTS[projection]
     max_points = usual if max_points is None else max_points
-    check_count(f"max_points for {projection}", max_points, 2, most)
+    check_count("max_points", max_points, 2, most)
     check_count("seed", seed, 0, 2**32 - 1)
     if output is not None:
         check_path(output, [model, labels, *name_tables(names)])

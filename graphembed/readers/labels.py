@@ -10,10 +10,11 @@ import scipy.sparse as sp
 from graphembed.options.reading import LabelReading, PairReading
 from graphembed.readers.graph_formats import read_matlab
 from graphembed.tables.clues import holds_names, may_be_lists
+from graphembed.tables.columns import plain
 from graphembed.tables.delimited import LISTS_HINT
 from graphembed.tables.streams import format_suffix, is_path
 from graphembed.tables.table import read_table
-from graphembed.tables.vocabulary import KEY, LABEL
+from graphembed.tables.vocabulary import ITEM, KEY, LABEL, USER
 from walks.support.buffers import as_arrow, as_numpy
 from walks.support.errors import InputError
 from walks.support.options import takes
@@ -38,6 +39,9 @@ def read_labels(data: Any, options: LabelReading) -> tuple[pa.Array, pa.Array]:
     roles = KEY.chosen(options.key), LABEL.chosen(options.label)
     table = read_table(data, roles=roles, **options.keywords(PairReading))
     table.find_all(*roles)
+    if table.names and 0 in table.unused and plain(table.names[0]) in ITEM.names + USER.names:
+        roles = KEY.chosen(options.key or 1), roles[1]  # a catalogue; further right, `venue` or `movie` may be a label
+        table.find_all(*roles)
     if len(table.roles) < 2 and len(table.unused) > 2 - len(table.roles):
         lists = f"{LISTS_HINT}, or else " if not table.names and not table.roles and may_be_lists(table) else ""
         raise InputError(f"{table.name}: {lists}choose columns with key= and label=; {table.listing()}")

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +78,8 @@ def frame_columns(data: Any, lists: bool | None = None) -> tuple[list[pa.Chunked
                 getattr(rows and rows[0], "_fields", None),
                 [list(part) for part in zip(*rows, strict=True)],
             )
+        elif all(isinstance(row, PathLike) for row in rows):
+            raise InputError(f"expected one table, not a list of {len(rows):,} files; give one file at a time")
         else:
             raise InputError(f"expected a path, a data frame or rows of equal length, not this {type(data).__name__}")
     if len({len(column) for column in columns}) > 1:
