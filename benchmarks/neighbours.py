@@ -39,7 +39,8 @@ model[keys[:100]]
 exact, seconds = timed(lambda: model.similar_batch(keys))
 recall = np.mean([len(some & dict(best).keys()) / 10 for some, best in zip(found, exact)])
 one = [np.median([timed(lambda: model.similar(key, approximate=way))[1] for key in keys[:25]]) for way in (True, False)]
-report(keys=len(model), every=every, built=built, exact=seconds * len(model) / len(keys), recall=recall, peak=peak, one=one)
+exact = seconds * len(model) / len(keys)
+report(keys=len(model), every=every, built=built, exact=exact, recall=recall, peak=peak, one=one)
 """
 
 

@@ -60,7 +60,7 @@ def flags_of(command):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")], ids=lambda page: page.stem)
 def test_every_command_shown_has_the_flags_shown(page):
-    for line in re.findall(r"^graphembed ([^#|>\n]*)", "".join(blocks(page, "sh")), re.M):
+    for line in re.findall(r"^graphembed (.*?)(?: [#|>] .*)?$", "".join(blocks(page, "sh")), re.M):
         command, words = main, shlex.split(line.rstrip("\\"))
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]

@@ -200,7 +200,7 @@ NODES = '<node id="a"/><node id="b"/><node id="c"/>'
         ("g.net", "*Vertices 2\n*Matrix\n0 1\n0 0\n", {"12"}),
         ("g.net", "a b\nb c\n", {"ab", "bc"}),
     ],
-    ids=lambda value: str(value)[:12],
+    ids=lambda value: value[:12] if isinstance(value, str) else None,
 )
 def test_nested_mixed_and_pajek_graphs(tmp_path, name, text, expected):
     assert named_edges(read_graph(written(tmp_path / name, text))) == expected

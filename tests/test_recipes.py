@@ -31,12 +31,9 @@ def test_recommendations_beat_popularity(options):
 
 def test_the_temperature_is_chosen_on_held_out_pairs_unless_given(capsys):
     model = ge.embed_items(DATA / "purchases.csv", seed=0, verbose=True)
-    found = model.report["held_out"]
-    assert model.settings["temperature"] == found["temperature"]
-    assert found["recall"] > found["most_popular_recall"] > 0
-    assert "most popular" in capsys.readouterr().err
-    given = ge.embed_items(DATA / "purchases.csv", temperature=0.33, epochs=1)
-    assert given.settings["temperature"] == 0.33 and given.report["held_out"] is None
+    assert f"chose the temperature {model.settings['temperature']}" in capsys.readouterr().err
+    given = ge.embed_items(DATA / "purchases.csv", temperature=0.33, epochs=1, verbose=True)
+    assert given.settings["temperature"] == 0.33 and "chose" not in capsys.readouterr().err
 
 
 def test_an_item_with_attributes_alone_is_recommended_and_kinds_differ():

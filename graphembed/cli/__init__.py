@@ -11,7 +11,10 @@ from graphembed.cli.command import Group
 )
 @click.version_option(package_name="graphembed")
 def main() -> None:
-    """Similar things, recommendations, missing links and labels, from graphs, logs and text. To see it work, run `graphembed demo`."""
+    """Similar things, recommendations, missing links and labels, from graphs, logs and text.
+
+    To see it work, run `graphembed demo`.
+    """
 
 
 for module in (training, queries, export, recommend, analysis, evaluate):

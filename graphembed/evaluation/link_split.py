@@ -79,8 +79,8 @@ def split_links(edges: Any, options: LinkSplitting) -> LinkSplit:
     if options.split not in LINK_SPLITS:
         raise InputError(f"split must be one of {', '.join(LINK_SPLITS)}, not {options.split!r}")
     rng, by_time = generator(options.seed), options.split == "time"
-    timing = {"time": options.time or True, "time_format": options.time_format} if by_time else {"time": options.time}
-    graph = read_graph(edges, **options.keywords(GraphReading), **timing)
+    time = options.time or by_time or None
+    graph = read_graph(edges, **options.keywords(GraphReading), time=time, time_format=options.time_format)
     if by_time and graph.times is None:
         raise InputError("split='time' needs a table with the time of each edge; name its column with time=")
     share = options.held_out or (HELD_OUT if by_time else HIDDEN_EDGES)

@@ -82,7 +82,9 @@ def _scores(model: Embedding, split: LinkSplit, test: RankingTest, options: Link
     rows, parts = rows_in(model, split.train.keys, "split's nodes"), halves(split.linked, options.seed)
     ends = rows[split.pairs]
     refuse_leak(model, ends[:, 0], ends[:, 1], "the split's training graph")
-    ranking = test.model_scores(model.offering(options.kind) if isinstance(model, Network) else model, rows)
+    ranking = test.model_scores(
+        model.offering(options.kind) if options.kind and isinstance(model, Network) else model, rows
+    )
     del ranking["unanswered"]
     operators = {name: predict_links(model, ends, split.linked, *parts, name) for name in OPERATORS}
     return {

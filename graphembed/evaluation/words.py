@@ -127,7 +127,8 @@ def _similarities(model: Embedding, row_of: dict[str, int], pairs: list[tuple[st
         spelt = model.vectors_for(unseen)
         vectors |= {word: vector for word, vector in zip(unseen, spelt.vectors, strict=True) if vector.any()}
     known = [pair for pair in pairs if pair[0] in vectors and pair[1] in vectors]
-    first, second = (units(np.reshape([vectors[pair[at]] for pair in known], (-1, model.dimensions))) for at in (0, 1))
+    ends = np.reshape([(vectors[one], vectors[other]) for one, other, _ in known], (-1, 2, model.dimensions))
+    first, second = units(ends[:, 0]), units(ends[:, 1])
     ratings = [rating for _, _, rating in known]
     spelling = [len({*one} & {*other}) / (len({*one, *other}) or 1) for one, other, _ in known]
     return {

@@ -33,7 +33,7 @@ ALTERNATIVES = ({"weight", "weighted", "distance"}, {"session", "user"})
 class Recipe(NamedTuple):
     options: type[RecipeOptions]
     reading: type[Options]
-    update: Callable[[Run[Any], Embedding, Any, bool], Updated]
+    update: Callable[[Run[Any], Any, Any, bool], Updated]
 
 
 RECIPES = {

@@ -143,12 +143,12 @@ def _among_neighbours(old: Embedding, links: sp.csr_array, paces: np.ndarray) ->
     fresh = np.flatnonzero(~known)
     near = (links[fresh] + links[:, fresh].T).astype(float).multiply(known).tocsr()[:, : len(old)]
     totals = near.sum(axis=1)
-    means = scaled(near, 1 / np.where(totals > 0, totals, 1))
+    means = (sp.diags_array(1 / np.where(totals > 0, totals, 1)) @ near).astype(np.float32)
     inputs, contexts = grown(old.input_vectors, len(known)), grown(old.context_vectors, len(known))
     inputs[fresh], contexts[fresh], known[fresh] = means @ old.input_vectors, means @ old.context_vectors, totals > 0
     bias = old.columns.get("bias")
     bias = bias if bias is None else np.pad(bias, (0, len(known) - len(old)), "median")
-    return replace(Start.of(old, paces), inputs=inputs, contexts=contexts, known=known, biases=bias)
+    return Start(inputs, contexts, known, paces, [inputs, paces], old.counts, bias)
 
 
 def _turn_onto(new: Embedding, old: Embedding, moved: np.ndarray) -> None:
