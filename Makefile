@@ -23,7 +23,7 @@ lint: .venv/with-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# It takes hours. datasets/README.md says what DATA holds; SUITES picks some.
+# datasets/README.md says what DATA holds. SUITES picks some, and may add options such as --scale 2.
 benchmarks: .venv/with-test-all
 	$(BIN)/python benchmarks/run.py --data "$(DATA)" --write docs $(SUITES)
 

@@ -30,7 +30,7 @@ report(runs=runs)
 
 def run(bench):
     if bench.release is None:
-        raise SystemExit("the suite nodes needs --release, the folder of a checkout to compare with")
+        return print("The suite nodes is skipped: it needs --release, the folder of a checkout to compare with.")
     header = ["graph", "release s", "ours s", "times as fast", "by CPU time"]
     header += ["release's F1", "ours"] * (bench.scale >= 2)
     bench.table(f"Default settings on {bench.workers} threads, median of {bench.seeds}", header, rows(bench))

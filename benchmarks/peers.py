@@ -1,8 +1,6 @@
 """Score against seconds, beside gensim, ProNE and FastRP. It draws the README's chart into the work folder.
 
-gensim runs at the node2vec paper's settings, and its time is that of `train` alone. That takes minutes, so by default
-it trains on a twentieth of its walks, its time is scaled up, and its F1 is that of earlier whole runs. `--scale 2` or
-more runs all its walks and scores the result.
+gensim runs at the node2vec paper's settings, and its time is that of `train` alone. That takes several minutes.
 """
 
 import time
@@ -14,9 +12,8 @@ from graphs import EDGES, LABELS
 
 import graphembed as ge
 
-CHART, TIMED_SHARE = "speed.svg", 0.05
-# Micro F1 of whole runs of gensim 4.4.0, as a mean of 3 seeds.
-GENSIM_F1 = {"blogcatalog": 0.387, "ppi": 0.206, "pubmed": 0.807, "github_musae": 0.857}
+CHART = "speed.svg"
+GRAPHS = ("blogcatalog", "ppi", "pubmed", "github_musae")
 OURS = {
     "--no-check --num-walks 1 --walk-length 5": {"check": False, "num_walks": 1, "walk_length": 5},
     "--no-check --num-walks 1": {"check": False, "num_walks": 1},
@@ -38,7 +35,7 @@ report(seconds=seconds)
 
 def run(bench):
     ge.embed_nodes([(0, 1), (1, 2)])
-    results = {name: measured(bench, name) for name in GENSIM_F1}
+    results = {name: measured(bench, name) for name in GRAPHS}
     cells = ([name, *(f"{f1:.3f} in {seconds:.2f} s" for seconds, f1 in row.values())] for name, row in results.items())
     bench.table(f"Micro F1 and seconds on {bench.workers} threads", ["graph", *OURS, *PEERS, "gensim"], cells)
     bench.table("Times as fast to the peer's F1", ["graph", *PEERS, "gensim"], ratios(results))
@@ -57,17 +54,17 @@ def measured(bench, name):
         return median(seconds), ge.evaluate_nodes(ge.Embedding(graph.keys, np.asarray(result)), labels)["micro_f1"]
 
     row = {flags: timed(3, ge.embed_nodes, graph, seed=0, workers=bench.workers, **OURS[flags]) for flags in OURS}
-    row |= {peer: timed(3 if bench.scale >= 2 else 1, PEERS[peer], graph.to_scipy()) for peer in PEERS}
+    row |= {peer: timed(3, PEERS[peer], graph.to_scipy()) for peer in PEERS}
     return row | {"gensim": gensim(bench, name, graph)}
 
 
 def gensim(bench, name, graph):
-    share, walks = 1 if bench.scale >= 2 else TIMED_SHARE, ge.random_walks(graph, seed=1)
+    walks = ge.random_walks(graph, seed=1)
     corpus, out = bench.work / "walks.txt", bench.work / "gensim.bin"
-    rows = walks.take(walks.shuffled(0, round(share * len(walks)))).rows.reshape(-1, walks.options.walk_length)
+    rows = walks.take(walks.shuffled(0, len(walks))).rows.reshape(-1, walks.options.walk_length)
     np.savetxt(corpus, np.array(list(graph.keys))[rows], "%s")
-    seconds = bench.script(GENSIM, "gensim", corpus=corpus, out=out)["seconds"] / share
-    return seconds, ge.evaluate_nodes(out, bench.data / LABELS[name])["micro_f1"] if share == 1 else GENSIM_F1[name]
+    seconds = bench.script(GENSIM, "gensim", corpus=corpus, out=out)["seconds"]
+    return seconds, ge.evaluate_nodes(out, bench.data / LABELS[name])["micro_f1"]
 
 
 def ratios(results):

@@ -33,7 +33,7 @@ if __name__ == "__main__":
         )
         bench = Bench(*folders, options.workers, options.seeds, options.scale, release)
         importlib.import_module(suite).run(bench)
-        if options.write:
+        if options.write and bench.lines:
             write_tables(options.write, suite, "\n".join(bench.lines) + "\n")
             if suite == "peers":
                 shutil.copy(options.work / CHART, options.write)
