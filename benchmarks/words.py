@@ -1,9 +1,8 @@
-"""Word vectors beside gensim's, on Wikipedia text. With --scale 2, gensim's word2vec and fastText get all of it."""
+"""Word vectors beside gensim's, on Wikipedia text. --scale 2 adds CBOW, and gensim's fastText."""
 
 import gzip
 import re
 import shutil
-from itertools import islice
 
 TESTS = ["questions-words.txt", "wordsim353.tsv", "simlex999.txt", "rare_words.tsv"]
 # Each writes its own words, commonest first, and then those of the tests that it can make a vector for.
@@ -11,7 +10,7 @@ OURS = """
 import graphembed as ge
 ge.embed_words([["to", "compile"]] * 9, workers=1, cbow=args["options"].get("cbow"))
 start = time.process_time()
-model = ge.embed_words(args["corpus"], workers=args["workers"], seed=0, **args["options"])
+model = ge.embed_words(args["corpus"], workers=1, seed=0, **args["options"])
 seconds = time.process_time() - start
 model.vectors_for([*model, *Path(args["asked"]).read_text().split()]).save(args["out"])
 report(seconds=seconds)
@@ -20,7 +19,7 @@ GENSIM = """
 from gensim import models
 start = time.process_time()
 train = getattr(models, args["options"].pop("model"))
-vectors = train(corpus_file=args["corpus"], workers=args["workers"], **args["options"]).wv
+vectors = train(corpus_file=args["corpus"], workers=1, **args["options"]).wv
 seconds = time.process_time() - start
 words = [*vectors.index_to_key, *(word for word in Path(args["asked"]).read_text().split() if word in vectors)]
 vectors.vectors_for_all(words).save_word2vec_format(args["out"], binary=True)
@@ -29,22 +28,18 @@ report(seconds=seconds)
 EQUAL = {"negative": 5, "sample": 1e-4, "min_count": 5, "epochs": 3}
 OURS_EQUAL = EQUAL | {"dimensions": 128, "window_size": 5}
 GENSIM_EQUAL = EQUAL | {"vector_size": 128, "window": 5, "alpha": 0.05, "sg": 1, "model": "Word2Vec"}
-SMALL_LINES = 8800  # about a million tokens
 
 
 def run(bench):
-    text, small = bench.work / "enwiki.txt", bench.work / "enwiki-small.txt"
+    text = bench.work / "enwiki.txt"
     with gzip.open(bench.data / "enwiki" / "enwiki_tokens.txt.gz") as packed, text.open("wb") as plain:
         shutil.copyfileobj(packed, plain)
-    with text.open("rb") as lines:
-        small.write_bytes(b"".join(islice(lines, SMALL_LINES)))
     rated = " ".join((bench.data / "word_eval" / test).read_text().lower() for test in TESTS[1:])
     (bench.work / "asked.txt").write_text("\n".join(sorted(set(re.findall("[a-z-]+", rated)))))
     runs = [("defaults", text, None, {}), ("--subwords", text, None, {"subwords": True})]
-    size, compared = ("", text) if bench.scale > 1 else ("1M tokens, ", small)
     runs += [
-        (f"{size}skip-gram, equal settings", compared, "gensim", GENSIM_EQUAL),
-        (f"{size}skip-gram, equal settings", compared, None, OURS_EQUAL),
+        ("skip-gram, equal settings", text, "gensim", GENSIM_EQUAL),
+        ("skip-gram, equal settings", text, None, OURS_EQUAL),
     ]
     if bench.scale > 1:
         runs += [
