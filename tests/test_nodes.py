@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 import graphembed as ge
 from graphembed.options.nodes import NodeOptions
 from graphembed.options.training import Settings
-from graphembed.recipes.nodes import refinement, smoothing
+from graphembed.recipes.nodes import refinement, smoothing, warm_start
 from graphembed.recipes.nodes import training as node_training
 from graphembed.recipes.nodes.graphs import undirected, walked
 from walks.options import WalkOptions
@@ -132,6 +132,21 @@ def test_neighbourhood_means_against_numpy_with_bounds_checks(weighted):
 def test_the_warm_start_alone_finds_communities():
     warm, cold = (ge.embed_nodes(GROUPS, num_walks=1, walk_length=2, refine=False, plain=p, seed=0) for p in (0, 1))
     assert agreement(warm, GROUP_OF) > 0.9 and agreement(cold, GROUP_OF) < 0.1
+
+
+def test_the_warm_start_keeps_detail_within_communities(monkeypatch):
+    graph = ge.read_graph(nx.planted_partition_graph(40, 20, 0.4, 0.001, seed=0))
+    shared = (graph.to_scipy() @ graph.to_scipy()).toarray()
+    together = np.triu(np.equal.outer(*[np.array(list(graph.keys)) // 20] * 2), 1)
+
+    def correlation():
+        warm_start.fill_smooth(vectors := np.zeros((len(graph), 64), np.float32), graph, Settings(seed=0))
+        assert np.allclose(np.linalg.norm(vectors, axis=1), graph.degrees > 0)
+        return np.corrcoef((vectors @ vectors.T)[together], shared[together])[0, 1]
+
+    detailed = correlation()
+    monkeypatch.setattr(warm_start, "DETAIL_SHARE", 0)
+    assert detailed > correlation() + 0.05
 
 
 def test_given_lengths_are_obeyed():

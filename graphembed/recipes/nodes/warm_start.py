@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from graphembed.engine.kernel.modes import Mode
+from graphembed.engine.kernel.tiles import LINE
 from graphembed.engine.loss import resolve_loss
 from graphembed.engine.start import Start
 from graphembed.engine.tables import fill_random
@@ -14,29 +15,54 @@ from graphembed.recipes.nodes.smoothing import by_rows, mean_neighbourhood, smoo
 from walks.graph import Graph
 from walks.randomness import derive_seed
 
-# Each round smooths and then whitens by its power. The last leaves the broadest structure the strongest.
-WHITENINGS = (1, 1, 1, 0.5)
 FIRST_STEPS = 2
+# Each later round smooths and then whitens by its power. The last leaves the broadest structure the strongest.
+WHITENINGS = (1, 1, 0.5)
 # A later round takes as many steps as shrink the middle direction to this share of the strongest,
 LEFT = 0.1
 # but goes along no more than this many edges for each node, which costs a fraction of one walk's training.
 MOST_EDGES = 48
+# Up to this share of the columns skip the later rounds, and are then made this many times as long.
+DETAIL_SHARE, DETAIL_SCALE = 0.4, 1.3
 LENGTH = 2.0  # of an input row
 
 
 def fill_smooth(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
-    """Unit rows that lie close where an undirected graph's nodes do. Those without edges are zero."""
-    linked, seed = graph.degrees > 0, derive_seed(settings.seed)
-    rows, count = np.arange(len(graph)), int(np.count_nonzero(linked))
-    most = max(1, round(MOST_EDGES / mean_neighbourhood(graph)))
+    """Unit rows that lie close where an undirected graph's nodes do. Those without edges are zero.
+
+    Long smoothing finds the broad structure, but makes all of a community alike. So the weakest columns stop after the
+    first round, and still tell which nodes share neighbours. Where neighbours differ, that detail is mostly noise.
+    """
+    linked, seed, rows = graph.degrees > 0, derive_seed(settings.seed), np.arange(len(graph))
 
     def randomise(block: slice) -> None:
         fill_random(vectors[block], rows[block], vectors.shape[1], 1.0, seed)
         vectors[block][~linked[block]] = 0
 
-    def normalise(block: slice) -> np.ndarray:
+    def join(block: slice) -> None:
+        vectors[block, broad.shape[1] :] *= DETAIL_SCALE
         vectors[block] *= inverse_norms(vectors[block])[:, None]
-        return (np.ones(len(rows[block]), np.float32) @ vectors[block]).astype(float)
+
+    by_rows(randomise, len(graph), settings)
+    singular = _round(vectors, graph, steps := FIRST_STEPS, 1, settings)
+    broad_share = 1 - DETAIL_SHARE * _agreement(vectors[:, :LINE], graph, settings) ** 2
+    broad = vectors[:, : math.ceil(broad_share * vectors.shape[1])]
+    most = max(1, round(MOST_EDGES / mean_neighbourhood(graph)))
+    for power in WHITENINGS:
+        middle = min(singular[min(len(singular), int(np.count_nonzero(linked))) // 2], 0.999)
+        steps = min(max(round(steps * math.log(LEFT) / math.log(middle)), 1), most)
+        singular = _round(broad, graph, steps, power, settings)
+    by_rows(join, len(graph), settings)
+
+
+def _round(vectors: np.ndarray, graph: Graph, steps: int, power: float, settings: Settings) -> np.ndarray:
+    """Smooth, centre and whiten. Returns the singular values, as `whiten` does."""
+    linked = graph.degrees > 0
+
+    def normalise(block: slice) -> np.ndarray:
+        part = vectors[block]
+        part *= inverse_norms(part)[:, None]
+        return (np.ones(len(part), np.float32) @ part).astype(float)
 
     def centre(block: slice) -> np.ndarray:
         part = vectors[block]
@@ -44,14 +70,20 @@ def fill_smooth(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
         part[~linked[block]] = 0
         return (part.T @ part).astype(float)
 
-    by_rows(randomise, len(graph), settings)
-    steps = FIRST_STEPS
-    for power in WHITENINGS:
-        smooth(vectors, graph, [0] * steps, settings)
-        mean = np.float32(by_rows(normalise, len(graph), settings) / (count + 1))
-        singular = whiten(vectors, by_rows(centre, len(graph), settings), power, settings)
-        middle = min(singular[min(len(singular), count) // 2], 0.999)
-        steps = min(max(round(steps * math.log(LEFT) / math.log(middle)), 1), most)
+    smooth(vectors, graph, [0] * steps, settings)
+    mean = np.float32(by_rows(normalise, len(graph), settings) / (np.count_nonzero(linked) + 1))
+    return whiten(vectors, by_rows(centre, len(graph), settings), power, settings)
+
+
+def _agreement(columns: np.ndarray, graph: Graph, settings: Settings) -> float:
+    """The share of these columns, from 0 to 1, that a step of smoothing leaves."""
+    smooth(means := np.array(columns), graph, [0], settings)
+    left, whole = by_rows(
+        lambda rows: np.array([np.vdot(columns[rows], each[rows]) for each in (means, columns)], float),
+        len(graph),
+        settings,
+    )
+    return float(np.clip(left / max(whole, 1e-30), 0, 1))
 
 
 def as_start(vectors: np.ndarray, known: np.ndarray, settings: Settings) -> Start:
