@@ -28,9 +28,8 @@ def run(bench):
     edges.unlink()
 
     vectors, truth, half = ge.load(out)[list(map(str, range(SCORED)))], community_of[:SCORED], SCORED // 2
-    accuracy = (
-        LogisticRegression(C=6, max_iter=200).fit(vectors[:half], truth[:half]).score(vectors[half:], truth[half:])
-    )
+    vectors = vectors * 6**0.5  # a weaker penalty
+    accuracy = LogisticRegression(max_iter=200).fit(vectors[:half], truth[:half]).score(vectors[half:], truth[half:])
     header = ["nodes", "whole s", "CPU s", "skip-gram s", "three tables + graph, MB", "peak MB", "accuracy"]
     figures = nodes, *(took[name] for name in ("seconds", "cpu", "training", "held_mb", "peak_mb"))
     bench.table("Default settings", header, [[*(f"{figure:,.0f}" for figure in figures), f"{accuracy:.3f}"]])

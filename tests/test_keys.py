@@ -78,3 +78,9 @@ def test_union():
     keys, rows = Keys([1, 2]).union(Keys(["3", "2"]), as_text=True)
     assert (list(keys), rows.tolist()) == ([1, 2, 3], [2, 1])
     assert list(Keys([7]).union(Keys(["007"]), as_text=True)[0]) == [7, "007"]
+
+
+def test_a_mistyped_key_is_answered_with_keys_of_its_own_kind():
+    keys = Keys.of_kinds({"item": Keys(["anna"]), "user": Keys(["anne"])})
+    with pytest.raises(UnknownKeyError, match=r"did you mean 'user:anne'\?"):
+        keys.row("anna", "user")

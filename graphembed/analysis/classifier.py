@@ -25,11 +25,13 @@ class Classifier(NamedTuple):
         """`truth` has a boolean for each example and label."""
         weights = np.zeros((features.shape[1], truth.shape[1]), features.dtype)
         biases = np.where(truth[0], np.inf, -np.inf)
+        shrink = penalty**-0.5  # the same as a penalty, whose keyword differs between versions of scikit-learn
+        features = features * shrink
         with config_context(assume_finite=True, skip_parameter_validation=True):
             for label, has in enumerate(np.ascontiguousarray(truth.T)):
                 if has.any() and not has.all():
-                    fitted = LogisticRegression(C=1 / penalty, max_iter=200).fit(features, has)
-                    weights[:, label], biases[label] = fitted.coef_[0], fitted.intercept_[0]
+                    fitted = LogisticRegression(max_iter=200).fit(features, has)
+                    weights[:, label], biases[label] = fitted.coef_[0] * shrink, fitted.intercept_[0]
         return cls(weights, biases)
 
     def log_odds(self, features: np.ndarray) -> np.ndarray:

@@ -244,6 +244,7 @@ class Keys:
 
     def _unknown(self, key: Hashable, kind: str | None) -> UnknownKeyError:
         prefix, _, rest = str(key).partition(":")
-        near = near_rows(rest if prefix in self.kind_names else str(key), self._as_text.values)
-        hint = f"; did you mean {', '.join(f'{self.name(row)!r:.100}' for row in near)}?" if near else ""
+        texts, rows = self._as_text.values, np.flatnonzero(self.is_kind(kind))
+        near = rows[near_rows(rest if prefix in self.kind_names else str(key), taken(texts, rows) if kind else texts)]
+        hint = f"; did you mean {', '.join(f'{self.name(row)!r:.100}' for row in near)}?" if len(near) else ""
         return UnknownKeyError(f"there is no {kind or 'key'} {key!r:.100}{hint}")
