@@ -12,13 +12,13 @@ import numpy as np
 
 from graphembed.evaluation.common import (
     Scores,
-    as_model,
     generator,
     numbered_lines,
     rows_in,
     two_parts,
 )
 from graphembed.model.embedding import Embedding
+from graphembed.model.loading import as_model
 from graphembed.model.search import units
 from graphembed.options.evaluation import (
     HELD_OUT,

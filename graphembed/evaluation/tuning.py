@@ -15,7 +15,6 @@ from graphembed.evaluation import links, nodes
 from graphembed.evaluation.common import Scores, refuse_unused, two_parts
 from graphembed.evaluation.link_split import split_links
 from graphembed.model.embedding import Embedding
-from graphembed.model.ranker.signals import entries
 from graphembed.options.evaluation import (
     OTHER_WINDOWS,
     P_AND_Q,
@@ -26,6 +25,7 @@ from graphembed.options.nodes import WINDOW, NodeOptions
 from graphembed.options.reading import GraphReading
 from graphembed.options.training import Settings
 from graphembed.readers.graphs import read_graph
+from graphembed.recipes.held_out import hits_in
 from graphembed.recipes.nodes.recipe import embed_nodes
 from graphembed.recipes.run import Run
 from walks.graph import Graph
@@ -80,7 +80,7 @@ class _Links:
     def case_scores(self, model: Embedding) -> np.ndarray:
         """Each node's recall. The two ends of an edge tend to find it together, so the spread is widened."""
         offers, wanted = self.choosing.offers(model, np.arange(len(self.graph))), self.choosing.wanted
-        recalls = ((entries(wanted, offers) != 0) & (offers >= 0)).sum(axis=1) / np.diff(wanted.indptr)
+        recalls = hits_in(offers, wanted).sum(axis=1) / np.diff(wanted.indptr)
         return recalls.mean() + (recalls - recalls.mean()) * np.sqrt(SHARED_EDGE_VARIANCE)
 
     def report(self, model: Embedding) -> Scores:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
+from graphembed.model.ranker.counts import scaled
 from graphembed.model.ranker.model import RankingModel
 from graphembed.model.ranker.queries import Queries, ages_in
 from graphembed.model.ranker.scoring import in_blocks
@@ -80,6 +81,14 @@ def hide(
     return Split(without(links, marks), rows, sp.csr_array(links[rows].multiply(marks[rows])))
 
 
+def among_known(gained: sp.csr_array, known: np.ndarray, most_rows: int) -> tuple[np.ndarray, sp.csr_array]:
+    """An update's new links as a held-out part: some known rows that gained known ones, and what each gained."""
+    wanted = scaled(gained[: len(known), : len(known)], known, known)
+    wanted.eliminate_zeros()
+    rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(np.diff(wanted.indptr)))[:most_rows])
+    return rows, wanted[rows]
+
+
 def without(matrix: sp.csr_array, others: sp.csr_array) -> sp.csr_array:
     """The matrix less the entries that the other has too."""
     kept = matrix.copy()
@@ -93,9 +102,14 @@ def large_enough(wanted: sp.csr_array, candidates: int) -> bool:
     return wanted.nnz >= FEWEST_PAIRS and candidates >= FEWEST_CANDIDATES
 
 
+def hits_in(offered: np.ndarray, wanted: sp.csr_array) -> np.ndarray:
+    """Whether each row that a query is offered is one that it wants."""
+    return (entries(wanted, offered) != 0) & (offered >= 0)
+
+
 def quality(offered: np.ndarray, wanted: sp.csr_array) -> Quality:
     """How much of what each query wants is in its line of rows, which is best first and padded with -1."""
-    hits, counts = (entries(wanted, offered) != 0) & (offered >= 0), np.diff(wanted.indptr).clip(1)
+    hits, counts = hits_in(offered, wanted), np.diff(wanted.indptr).clip(1)
     gains = 1 / np.log2(np.arange(offered.shape[1]) + 2)
     ideal = gains.cumsum()[counts.clip(max=len(gains)) - 1]
     reciprocal_ranks = (hits / np.arange(1, len(gains) + 1)).max(axis=1)

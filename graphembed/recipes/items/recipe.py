@@ -20,7 +20,18 @@ from graphembed.options.training import Epochs, Settings
 from graphembed.readers.interactions import read_interactions
 from graphembed.recipes.features.steps import item_traits
 from graphembed.recipes.growth import Updated, join_keys, paces_of
-from graphembed.recipes.held_out import Split, adopt, climb, fit_ranker, hide, large_enough, measure, verdict, without
+from graphembed.recipes.held_out import (
+    Split,
+    adopt,
+    among_known,
+    climb,
+    fit_ranker,
+    hide,
+    large_enough,
+    measure,
+    verdict,
+    without,
+)
 from graphembed.recipes.items.counts import item_counts
 from graphembed.recipes.items.log import joined, keys_of, log_of
 from graphembed.recipes.items.training import Log, as_recommender, train_items
@@ -150,10 +161,8 @@ def _check_on_new(run: Run[ItemOptions], old: Embedding, gained: sp.csr_array) -
     """The old model has not seen the new events, so they are a held-out part, if they come from enough of its users."""
     model = old.as_type(Recommender)
     model.settings = dict(old.settings)
-    wanted = scaled(gained[: len(old), : len(old)], old.trained, old.trained)
-    wanted.eliminate_zeros()
-    users = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(np.diff(wanted.indptr)))[:CHECKED_USERS])
-    wanted, everyone = wanted[users], len(model.askers())
+    users, wanted = among_known(gained, np.asarray(old.trained), CHECKED_USERS)
+    everyone = len(model.askers())
     enough = large_enough(wanted, model.candidates(None).sum()) and 3 * len(users) >= min(everyone, CHECKED_USERS)
     if not enough or "together" not in old.columns:
         return None

@@ -12,7 +12,6 @@ from graphembed.engine.start import Start
 from graphembed.engine.training import fit_tables
 from graphembed.model.embedding import Embedding
 from graphembed.model.network import Network
-from graphembed.model.ranker.counts import scaled
 from graphembed.model.search import inverse_norms
 from graphembed.model.traits.growth import grown
 from graphembed.options.nodes import WALK_LENGTH, WINDOW, NodeOptions, RandomWalkOptions
@@ -124,11 +123,9 @@ def _grown_graph(run: Run[NodeOptions], old: Embedding, data: Any) -> tuple[Grap
 
 def _check_on_new(run: Run[NodeOptions], old: Embedding, links: sp.csr_array) -> dict[str, Any] | None:
     """The old model has not seen the new edges, so they are a held-out part as they stand, if there are enough."""
-    known = np.asarray(old.trained)
-    wanted = scaled(held_out.without(links[: len(old), : len(old)], old.columns["links"]), known, known)
-    wanted.eliminate_zeros()
-    rows = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(np.diff(wanted.indptr)))[:ASKERS])
-    model, wanted = old.as_type(Network), wanted[rows]
+    gained = held_out.without(links[: len(old), : len(old)], old.columns["links"])
+    rows, wanted = held_out.among_known(gained, np.asarray(old.trained), ASKERS)
+    model = old.as_type(Network)
     if len(rows) < ASKERS // 2 or not held_out.large_enough(wanted, len(old)):
         return None
     data, has_features = [wanted.indptr, wanted.indices], "feature_share" in old.report
