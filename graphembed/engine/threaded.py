@@ -18,8 +18,7 @@ from graphembed.engine.kernel.panel import Panel
 from graphembed.engine.kernel.plan import Plan
 from graphembed.engine.kernel.sampled_softmax import train_sphere_block
 from graphembed.engine.kernel.state import Scratch, Tables
-
-LARGER_THAN_A_PLAN = 1 << 24  # bytes
+from graphembed.support.allocator import keep_freed_memory
 
 
 class Task(NamedTuple):
@@ -39,11 +38,6 @@ class Block(NamedTuple):
     shard: int
     wait_for: Lock | None  # held until the block before is done with the context shard
     done: Lock
-
-
-def keep_freed_memory() -> None:
-    """glibc keeps twice the largest block yet freed. Without a large one, each plan would fault its pages in anew."""
-    np.empty(LARGER_THAN_A_PLAN, np.uint8)
 
 
 class Trainer:

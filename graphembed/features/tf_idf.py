@@ -7,7 +7,8 @@ import scipy.sparse as sp
 
 from graphembed.data.features import Features
 from graphembed.features.encoding import Encoder
-from graphembed.support.sparse import entry_rows, listed_columns, marks, pruned_product, scaled, unit_rows
+from graphembed.support.products import pruned_product
+from graphembed.support.sparse import entry_rows, listed_columns, marks, scaled, unit_rows
 
 RIVALS = 20  # a key stands out as far as its cosine exceeds the median of this many of the most alike,
 LEAST_COSINE = 0.4  # and this

@@ -5,9 +5,7 @@ from typing import Any
 from graphembed.options.declaration import option
 from graphembed.options.features import ItemFiles
 from graphembed.options.reading import InteractionReading
-from graphembed.options.training import Epochs, RecipeOptions, Settings
-
-EPOCHS = Epochs(12e6, 10, 30)
+from graphembed.options.training import RecipeOptions, Settings
 
 
 class ItemOptions(ItemFiles, InteractionReading, RecipeOptions):

@@ -63,7 +63,8 @@ class Evidence:
     def owned(self) -> sp.csr_array:
         """A 1 for each item of each user, session or node."""
         if self.links is not None:
-            return marks(self.links)
+            are_ones = self.links.dtype == np.float32 and (self.links.data == 1).all()
+            return self.links if are_ones else marks(self.links)
         return marks(self.histories.matrix()) if self.events is not None else empty(0, len(self))
 
     @cached_property

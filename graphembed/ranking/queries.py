@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from graphembed.data.event_log import pair_codes
 from graphembed.ranking.ranker import LATER, NEXT
-from graphembed.support.sparse import empty, marks, with_values
+from graphembed.support.sparse import csr, empty, lengths_of, marks, only, rows_of, runs, scaled, with_values
 
 NOBODY = -1  # asks in place of a row of the model, for a basket or a session
 
@@ -30,7 +30,7 @@ class Histories:
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -67,9 +67,7 @@ class Histories:
 
     def stretches(self, starts: np.ndarray, stops: np.ndarray) -> "Histories":
         """A history of the entries from each start up to its stop."""
-        lengths = stops - starts
-        offsets = np.concatenate([[0], lengths.cumsum()])
-        return self._of_entries((starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1]), offsets)
+        return self._of_entries(*runs(starts, stops - starts))
 
     def only(self, marked: np.ndarray) -> "Histories":
         """The same histories with just the marked entries."""
@@ -91,11 +89,10 @@ class Histories:
 
     def matrix(self, values: Any = 1) -> sp.csr_array:
         """Histories by rows, from a value for each entry. Repeats add up, and zeros go."""
-        data = np.array(np.broadcast_to(values, len(self.rows)), np.float32)
-        matrix = sp.csr_array((data, self.rows.astype(np.int32), self.offsets.astype(np.int32)), (len(self), self.size))
+        data = np.full(len(self.rows), values, np.float32)
+        matrix = csr(data, self.rows.astype(np.int32), self.offsets.astype(np.int32), (len(self), self.size))
         matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        return matrix
+        return matrix if matrix.data.all() else only(matrix, matrix.data != 0)
 
     def weighted(self, values: Any = 1) -> sp.csr_array:
         """`matrix`, with each value times its entry's strength."""
@@ -124,8 +121,8 @@ class Queries:
     @classmethod
     def of_rows(cls, links: sp.csr_array, dislikes: sp.csr_array | None, rows: np.ndarray) -> "Queries":
         """Rows of a model, with their links and their dislikes."""
-        disliked = empty(len(rows), links.shape[1]) if dislikes is None else dislikes[rows].astype(np.float32)
-        return cls(rows, links[rows].astype(np.float32), disliked)
+        disliked = empty(len(rows), links.shape[1]) if dislikes is None else scaled(rows_of(dislikes, rows))
+        return cls(rows, scaled(rows_of(links, rows)), disliked)
 
     @classmethod
     def of_entries(cls, entries: Histories, question: str = LATER, *, ordered: bool = True) -> "Queries":
@@ -146,7 +143,7 @@ class Queries:
 
     @property
     def like_counts(self) -> np.ndarray:
-        return np.diff(self.liked.indptr)
+        return lengths_of(self.liked)
 
     @property
     def moments(self) -> np.ndarray:
@@ -194,7 +191,7 @@ class Queries:
         rows[known] = self.rows
 
         def with_gaps(matrix: sp.csr_array) -> sp.csr_array:
-            return sp.csr_array((matrix.data, matrix.indices, matrix.indptr[before]), (len(known), self.size))
+            return csr(matrix.data, matrix.indices, matrix.indptr[before], (len(known), self.size))
 
         histories = None if self.histories is None else replace(self.histories, offsets=self.histories.offsets[before])
         return replace(
@@ -204,11 +201,11 @@ class Queries:
     def selves(self) -> sp.csr_array:
         """Queries by rows, with a 1 at the row that asks."""
         asks = self.rows >= 0
-        indptr = np.concatenate([[0], asks.cumsum()]).astype(np.int32)
+        indptr = np.concatenate([[0], asks.cumsum()])
         ones = np.ones(indptr[-1], np.float32)
-        return sp.csr_array((ones, self.rows[asks].astype(np.int32), indptr), (len(self), self.size))
+        return csr(ones, self.rows[asks].astype(np.int32), indptr, (len(self), self.size))
 
     def without_selves(self, counts: sp.csr_array) -> sp.csr_array:
         """A matrix of queries by rows, with 0 at the row that asks."""
-        is_other = counts.indices != self.rows.repeat(np.diff(counts.indptr))
+        is_other = counts.indices != self.rows.repeat(lengths_of(counts))
         return with_values(counts, counts.data * is_other)

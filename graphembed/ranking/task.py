@@ -17,6 +17,7 @@ from graphembed.ranking.ranker import LATER, NEXT, VECTORS, Fit, Ranker
 from graphembed.ranking.scores import Score, Scores, Top, Weights, best_of
 from graphembed.ranking.search import units
 from graphembed.ranking.signal import Signal, first_weights
+from graphembed.support.allocator import keep_freed_memory
 from graphembed.support.blas import one_blas_thread
 from walks.support.errors import InputError
 from walks.support.threads import streamed_map
@@ -51,6 +52,9 @@ class Task:
 
     HEADER: ClassVar[tuple[str, str]] = ("query", "result")  # of written results
     SKIPS_UNKNOWN: ClassVar[bool] = False  # whether a basket may always hold unknown keys
+
+    def __post_init__(self) -> None:
+        keep_freed_memory()
 
     def __len__(self) -> int:
         return len(self.evidence)

@@ -13,7 +13,8 @@ from graphembed.ranking.scores import Detail, Product, Score
 from graphembed.ranking.search import units
 from graphembed.ranking.signal import Signal
 from graphembed.signals.weightings import faded
-from graphembed.support.sparse import bounded_product, empty, only, relative, row_maxima, scaled, strongest
+from graphembed.support.products import product
+from graphembed.support.sparse import empty, only, relative, row_maxima, scaled, strongest, without_faint
 
 HALF_LIVES = {"recent": 0.05, "earlier": 0.25}  # spans
 FAINT = 0.02  # of a query's largest count; the many smaller ones take time and change nothing
@@ -58,12 +59,12 @@ class FadingPaths(Signal):
                 found[f"{name}_received"] = queries.selves() @ edges[f"{name}_received"]
                 own = own + found[f"{name}_received"]
             shares = 1 / (1 + np.exp(biases[f"{name}_partners"]))
-            shared = queries.without_selves(bounded_product(scaled(own, columns=shares), edges[name], MOST_STEPS))
+            shared = queries.without_selves(product(scaled(own, columns=shares), edges[name], MOST_STEPS))
             found[f"{name}_shared"] = shared
             greatest[f"most_{name}_shared"] = np.log(1e-3 + row_maxima(shared))
             if name == "recent":
-                paths = bounded_product(strongest(scaled(shared, columns=damping), PEERS), edges[name], MOST_STEPS)
-                found["recent_paths"] = relative(queries.without_selves(paths), FAINT)
+                paths = product(strongest(scaled(shared, columns=damping), PEERS), edges[name], MOST_STEPS)
+                found["recent_paths"] = relative(without_faint(queries.without_selves(paths), FAINT))
                 found["recent_neighbours"] = Product(
                     units(own @ evidence.vectors), evidence.vectors, evidence.inverse_norms
                 )

@@ -18,7 +18,8 @@ from graphembed.ranking.search import greatest
 from graphembed.ranking.signal import Signal
 from graphembed.signals.weightings import latest_likes
 from graphembed.support.blas import one_blas_thread
-from graphembed.support.sparse import bounded_product, relative, scaled, thinned
+from graphembed.support.products import product
+from graphembed.support.sparse import relative, scaled, thinned
 from walks.support.threads import streamed_map
 
 DAMPING = 0.25  # a link counts as its user's and its item's degrees to minus this power
@@ -26,6 +27,7 @@ POPULARITY = 0.15  # the power of a result's degree that is put back
 RIDGE = 330  # in users: what fewer than about this many agree on is shrunk towards plain counts
 # An item costs the square of its block's size, so blocks are as large as work in proportion to the log allows.
 WORK_PER_LINK, LEAST_WORK, BLOCK_SIZES = 3e4, 1e10, (512, 4096)
+LARGE_LOG = 5e6  # links, beyond which work and entries grow only with their square root
 CORE = 2 / 3  # the share of a block whose columns are kept; the rest are the items most related to those
 ENTRIES_PER_LINK, FEWEST_ENTRIES, ENTRIES_PER_ITEM = 3, 2_000_000, (50, 800)
 MOST_ITEMS = 2000  # of one user, whose pairs grow with the square and say ever less
@@ -55,10 +57,10 @@ class ItemRegression(Signal):
     def scores(self, evidence: Evidence, queries: Queries) -> Mapping[str, Score]:
         if queries.by_items:
             predictors = evidence.derived(self, lambda: self.table.T.tocsr())  # type: ignore[union-attr]
-            counts = bounded_product(queries.selves() @ predictors, evidence.holders, MOST_STEPS)
+            counts = product(queries.selves() @ predictors, evidence.holders, MOST_STEPS, faintest=FAINT)
         else:
-            counts = bounded_product(latest_likes(queries), self.table, MOST_STEPS)
-        return {"together": relative(counts, FAINT)}
+            counts = product(latest_likes(queries), self.table, MOST_STEPS, faintest=FAINT)
+        return {"together": relative(counts)}
 
 
 def item_table(
@@ -77,8 +79,9 @@ def item_table(
     by_user = scaled(owned, np.diff(owned.indptr).clip(1) ** -DAMPING, damping)
     by_item = by_user.T.tocsr()
     ridge = RIDGE * float(np.square(by_user.data) @ fans[owned.indices]) / float(np.square(fans, dtype=float).sum())
-    size = int(np.clip(np.sqrt(max(WORK_PER_LINK * owned.nnz, LEAST_WORK) / len(items)), *BLOCK_SIZES))
-    kept = np.clip(max(ENTRIES_PER_LINK * owned.nnz, FEWEST_ENTRIES) / len(items), *ENTRIES_PER_ITEM)
+    budget = min(owned.nnz, np.sqrt(LARGE_LOG * owned.nnz))
+    size = int(np.clip(np.sqrt(max(WORK_PER_LINK * budget, LEAST_WORK) / len(items)), *BLOCK_SIZES))
+    kept = np.clip(max(ENTRIES_PER_LINK * budget, FEWEST_ENTRIES) / len(items), *ENTRIES_PER_ITEM)
 
     def regress(core: np.ndarray) -> Entries:
         block = np.concatenate([_related(core, by_user, by_item, size - len(core)), core], dtype=np.int32)

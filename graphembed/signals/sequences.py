@@ -12,7 +12,8 @@ from graphembed.ranking.queries import Histories, Queries
 from graphembed.ranking.scores import Score
 from graphembed.ranking.signal import Signal
 from graphembed.signals.weightings import weighting
-from graphembed.support.sparse import empty, pruned_product, scaled, strongest
+from graphembed.support.products import product, pruned_product
+from graphembed.support.sparse import empty, scaled, strongest
 
 PARTNERS = 100  # kept for each item
 # Two steps lead through each item's strongest partners: within these bounds, as many as the total allows.
@@ -54,13 +55,13 @@ class Sequences(Signal):
 
     def scores(self, evidence: Evidence, queries: Queries) -> Mapping[str, Score]:
         if queries.histories is None:
-            return {"near": queries.liked @ self.near, "two_steps": queries.liked @ self.two_steps}
+            return {"near": product(queries.liked, self.near), "two_steps": product(queries.liked, self.two_steps)}
         return {
             "coherence": self.coherence,
-            "after_last": weighting("last", queries) @ self.following,
-            "after_recent": weighting("recent", queries) @ self.following,
-            "near": weighting("visit", queries) @ self.near,
-            "two_steps": weighting("recent", queries) @ self.two_steps,
+            "after_last": product(weighting("last", queries), self.following),
+            "after_recent": product(weighting("recent", queries), self.following),
+            "near": product(weighting("visit", queries), self.near),
+            "two_steps": product(weighting("recent", queries), self.two_steps),
         }
 
 

@@ -12,6 +12,7 @@ from graphembed.ranking.queries import Queries
 from graphembed.ranking.scores import Score
 from graphembed.ranking.signal import Signal
 from graphembed.signals.weightings import weighting
+from graphembed.support.products import product
 from graphembed.support.sparse import marks, scaled, strongest, with_values
 
 LATEST_SESSIONS = 200  # kept for each item
@@ -34,7 +35,7 @@ class SimilarSessions(Signal):
         return replace(self, sessions=scaled(latest, columns=lengths.clip(1) ** -0.5))
 
     def scores(self, evidence: Evidence, queries: Queries) -> Mapping[str, Score]:
-        alike = strongest(weighting("recent", queries) @ self.sessions, VOTERS)
+        alike = product(weighting("recent", queries), self.sessions, most=VOTERS)
         alike = with_values(alike, alike.data**2)
         shares = scaled(alike, 1 / alike.sum(axis=1).clip(1e-30))
         voters, places = np.unique(shares.indices, return_inverse=True)

@@ -10,7 +10,8 @@ from graphembed.ranking.queries import Queries
 from graphembed.ranking.scores import Score
 from graphembed.ranking.signal import Signal
 from graphembed.signals.weightings import latest_likes
-from graphembed.support.sparse import bounded_product, relative, scaled, strongest, thinned, with_values
+from graphembed.support.products import product
+from graphembed.support.sparse import lengths_of, relative, scaled, strongest, thinned, with_values
 
 MOST_HOLDERS = 2000  # of an item, among whom alike users are sought, so that a query's cost does not grow with the log
 MOST_STEPS = 2**15  # in that search
@@ -28,16 +29,16 @@ class SimilarUsers(Signal):
     FINDS_USERS = True
 
     def scores(self, evidence: Evidence, queries: Queries) -> Mapping[str, Score]:
-        owned, holders = (evidence.holders, evidence.owned) if queries.by_items else (evidence.owned, evidence.holders)
-
-        def prepared() -> tuple[sp.csr_array, np.ndarray]:
-            holder_counts = np.diff(holders.indptr).clip(1).astype(np.float32)
-            lengths = np.diff(owned.indptr).clip(1).astype(np.float32)
+        def prepared() -> tuple[sp.csr_array, sp.csr_array]:
+            owned = evidence.holders if queries.by_items else evidence.owned
+            holders = owned.T.tocsr()  # `evidence.holders` would stay in memory
+            holder_counts = lengths_of(holders).clip(1).astype(np.float32)
+            lengths = lengths_of(owned).clip(1).astype(np.float32)
             likeness = scaled(thinned(holders, MOST_HOLDERS), holder_counts**-0.5, lengths**-0.5)
-            return likeness, holder_counts**-POPULAR_DISCOUNT
+            return likeness, scaled(owned, columns=holder_counts**-POPULAR_DISCOUNT)
 
-        likeness, discount = evidence.derived((SimilarUsers, queries.by_items), prepared)
-        shared = bounded_product(latest_likes(queries), likeness, MOST_STEPS)
+        likeness, discounted = evidence.derived((SimilarUsers, queries.by_items), prepared)
+        shared = product(latest_likes(queries), likeness, MOST_STEPS, most=self.neighbours + 1)
         nearest = strongest(queries.without_selves(shared), self.neighbours)
-        counts = bounded_product(with_values(nearest, nearest.data**self.power), owned)
-        return {"alike": relative(scaled(counts, columns=discount), self.faintest)}
+        counts = product(with_values(nearest, nearest.data**self.power), discounted, faintest=self.faintest)
+        return {"alike": relative(counts)}

@@ -11,7 +11,7 @@ from graphembed.ranking.queries import Queries
 from graphembed.ranking.scores import Detail, Score
 from graphembed.ranking.signal import Signal
 from graphembed.signals.weightings import weighting
-from graphembed.support.sparse import bounded_product
+from graphembed.support.products import product
 
 MOST_STEPS = 2**12  # for one query's count, which so passes over the commonest features
 
@@ -37,5 +37,5 @@ class Text(Signal):
         def cosines(candidates: np.ndarray) -> dict[str, np.ndarray]:
             return dict(zip(weighted, table.cosines(tastes, candidates), strict=True))
 
-        rare = bounded_product(weighting("recent", queries) @ table.shares, table.holders, MOST_STEPS)
+        rare = product(weighting("recent", queries) @ table.shares, table.holders, MOST_STEPS)
         return {"rare_features": rare, "text": Detail(cosines)}

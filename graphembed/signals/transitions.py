@@ -13,7 +13,8 @@ from graphembed.ranking.scores import Score
 from graphembed.ranking.signal import Signal
 from graphembed.signals.sequences import pairs_in
 from graphembed.signals.weightings import weighting
-from graphembed.support.sparse import entry_rows, only, pruned_product, scaled, strongest
+from graphembed.support.products import product, pruned_product
+from graphembed.support.sparse import entry_rows, only, scaled, strongest
 
 PARTNERS = 100  # kept for each item
 # Clicks this far apart still count as following each other, by 1 / distance, and the other way round by this share.
@@ -37,7 +38,7 @@ class ClickedTogether(Signal):
         return replace(self, table=scaled(shared, first).sorted_indices())
 
     def scores(self, evidence: Evidence, queries: Queries) -> Mapping[str, Score]:
-        return {"together": weighting("recent", queries) @ self.table}
+        return {"together": product(weighting("recent", queries), self.table)}
 
 
 class ClickedNext(Signal):
@@ -53,7 +54,7 @@ class ClickedNext(Signal):
         return replace(self, table=strongest(scaled(either_way, *_dampings(evidence)), PARTNERS))
 
     def scores(self, evidence: Evidence, queries: Queries) -> Mapping[str, Score]:
-        return {name: weighting(entries, queries) @ self.table for name, entries in FOLLOWED.items()}
+        return {name: product(weighting(entries, queries), self.table) for name, entries in FOLLOWED.items()}
 
 
 def _dampings(evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:

@@ -1,68 +1,73 @@
-"""Operations on CSR matrices, with products whose cost is bounded whatever hubs the data has."""
+"""Operations on CSR matrices. They are quick on a single row too, which is what one query has."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from copy import copy
+from functools import lru_cache
 
 import numpy as np
 import scipy.sparse as sp
 
-STEPS_PER_ROW = 2**17
-STEPS_AT_ONCE = 2**22
 DENSE_AT_ONCE = 2**17  # numbers, which stay in the cache
+FEW_ENTRIES = 10_000
 
 
-def bounded_product(left: sp.csr_array, right: sp.csr_array, most_steps: int = STEPS_PER_ROW) -> sp.csr_array:
-    """`left @ right`, in about `most_steps` multiplications a row at most.
-
-    A row that would take more passes over the longest rows of `right`: a hub says least about each of its neighbours.
-    """
-    steps = right.indptr[left.indices + 1] - right.indptr[left.indices]
-    is_costly = run_sums(steps, left.indptr) > most_steps
-    if is_costly.any():
-        rows = entry_rows(left)
-        places = np.flatnonzero(is_costly[rows])
-        places = places[np.lexsort((steps[places], rows[places]))]  # in each row, the cheapest first
-        spent = steps[places].cumsum()
-        firsts = np.flatnonzero(np.diff(rows[places], prepend=-1))
-        spent -= (spent - steps[places])[firsts].repeat(np.diff(firsts, append=len(places)))
-        affordable = np.ones(left.nnz, bool)
-        affordable[places[spent > most_steps]] = False
-        left = only(left, affordable)
-    return left @ right
+def csr(values: np.ndarray, columns: np.ndarray, indptr: np.ndarray, shape: tuple[int, int]) -> sp.csr_array:
+    """`sp.csr_array((values, columns, indptr), shape)` without its checks, which would take a third of a query."""
+    matrix = copy(_blank(shape))
+    matrix.data = values
+    matrix.indices = columns
+    matrix.indptr = indptr.astype(columns.dtype, copy=False)
+    return matrix
 
 
-def pruned_product(left: sp.csr_array, right: sp.csr_array, most: int, most_steps: int = STEPS_PER_ROW) -> sp.csr_array:
-    """The `most` greatest entries in each row of `bounded_product`, without ever holding the whole product."""
-    parts = [strongest(bounded_product(left[block], right, most_steps), most) for block in _blocks(left, right)]
-    return sp.vstack(parts, "csr")
+def lengths_of(matrix: sp.csr_array, rows: np.ndarray | None = None) -> np.ndarray:
+    """The number of entries in each of these rows, by default in all."""
+    indptr = matrix.indptr
+    return indptr[1:] - indptr[:-1] if rows is None else indptr[1:][rows] - indptr[:-1][rows]
+
+
+def rows_of(matrix: sp.csr_array, rows: np.ndarray) -> sp.csr_array:
+    """`matrix[rows]`. SciPy copies many entries faster than NumPy does, but takes longer to begin."""
+    lengths = lengths_of(matrix, rows)
+    if lengths.sum() > FEW_ENTRIES:
+        return matrix[rows]
+    entries, indptr = runs(matrix.indptr[:-1][rows], lengths)
+    return csr(matrix.data[entries], matrix.indices[entries], indptr, (len(lengths), matrix.shape[1]))
+
+
+def runs(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Runs of consecutive numbers end to end, and the offsets at which they begin there."""
+    offsets = np.zeros(len(lengths) + 1, int)
+    lengths.cumsum(out=offsets[1:])
+    return (starts - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1]), offsets
+
+
+def row_range(matrix: sp.csr_array, start: int, stop: int) -> sp.csr_array:
+    """`matrix[start:stop]`, which shares the entries."""
+    indptr = matrix.indptr[start : stop + 1]
+    entries = slice(indptr[0], indptr[-1])
+    return csr(matrix.data[entries], matrix.indices[entries], indptr - indptr[0], (stop - start, matrix.shape[1]))
 
 
 def strongest(matrix: sp.csr_array, most: int) -> sp.csr_array:
-    """Only the `most` greatest entries of each row."""
-    lengths = np.diff(matrix.indptr)
+    """Only the `most` greatest entries of each row. Of equal ones, those in the last columns stay: the newest keys."""
+    lengths = lengths_of(matrix)
     if lengths.max(initial=0) <= most:
         return matrix.copy()
-    kept = (lengths <= most).repeat(lengths)
-    magnitudes = np.where(lengths > most, np.frexp(lengths)[1], 0)
-    for magnitude in np.unique(magnitudes[magnitudes > 0]):  # rows of about one length need little padding
-        rows = np.flatnonzero(magnitudes == magnitude)
-        offsets = np.arange(lengths[rows].max())
-        values = matrix.data.take(matrix.indptr[rows, None] + offsets, mode="clip").astype(np.float32, copy=False)
-        values[offsets >= lengths[rows, None]] = -np.inf
-        floors = np.partition(values, -most)[:, -most, None]
-        chosen = values > floors
-        # Of equal entries the first are kept, so that the result does not depend on the processor's way of sorting.
-        tied = values == floors
-        room = most - chosen.sum(axis=1, keepdims=True)
-        chosen |= tied & (tied.cumsum(axis=1, dtype=np.int32) <= room)
-        row, offset = chosen.nonzero()
-        kept[matrix.indptr[rows[row]] + offset] = True
-    return only(matrix, kept)
+    floors = _floors(matrix, most)
+    matrix = only(matrix, matrix.data >= floors.repeat(lengths))
+    lengths = lengths_of(matrix)
+    if lengths.max() <= most:
+        return matrix
+    matrix.sort_indices()
+    tied = matrix.data == floors.repeat(lengths)
+    ties_so_far = np.concatenate([[0], tied.cumsum()])
+    last_dropped_tie = ties_so_far[matrix.indptr[:-1]] + (lengths - most)
+    return only(matrix, ~tied | (ties_so_far[1:] > last_dropped_tie.repeat(lengths)))
 
 
 def thinned(matrix: sp.csr_array, most: int) -> sp.csr_array:
     """At most `most` entries of each row, evenly spaced."""
-    lengths = np.diff(matrix.indptr)
+    lengths = lengths_of(matrix)
     if lengths.max(initial=0) <= most:
         return matrix
     kept = np.ones(matrix.nnz, bool)
@@ -77,22 +82,29 @@ def scaled(matrix: sp.csr_array, rows: np.ndarray | None = None, columns: np.nda
     """The matrix in float32, with a factor for each row and for each column. It shares the indices."""
     data = matrix.data.astype(np.float32)
     if rows is not None:
-        data *= rows.astype(np.float32).repeat(np.diff(matrix.indptr))
+        data *= rows.astype(np.float32).repeat(lengths_of(matrix))
     if columns is not None:
         data *= columns.astype(np.float32, copy=False).take(matrix.indices)
     return with_values(matrix, data)
 
 
-def relative(matrix: sp.csr_array, least: float = 0) -> sp.csr_array:
-    """Each row over its largest entry in size, so that long and short histories share one scale.
+def without_faint(matrix: sp.csr_array, faintest: float) -> sp.csr_array:
+    """Only the entries that are at least this share of their row's largest, in size."""
+    if not faintest:
+        return matrix
+    sizes = abs_of(matrix)
+    floors = np.float32(faintest) * row_maxima(sizes)
+    return only(matrix, sizes.data >= floors.repeat(lengths_of(matrix)))
 
-    Entries smaller than `least` on that scale are dropped.
-    """
-    sizes = np.abs(matrix.data)
-    largest = row_maxima(with_values(matrix, sizes))
-    if least:
-        matrix = only(matrix, sizes >= (least * largest).repeat(np.diff(matrix.indptr)))
-    return scaled(matrix, 1 / largest.clip(1e-30))
+
+def relative(matrix: sp.csr_array) -> sp.csr_array:
+    """Each row over its largest entry in size, so that long and short histories share one scale."""
+    return scaled(matrix, 1 / np.maximum(row_maxima(abs_of(matrix)), 1e-30))
+
+
+def abs_of(matrix: sp.csr_array) -> sp.csr_array:
+    """`abs(matrix)`, which does not sort the entries first."""
+    return with_values(matrix, np.abs(matrix.data))
 
 
 def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
@@ -103,7 +115,7 @@ def unit_rows(matrix: sp.csr_array) -> sp.csr_array:
 
 def row_maxima(matrix: sp.csr_array) -> np.ndarray:
     """The greatest stored entry of each row, or 0 for an empty row."""
-    filled = np.diff(matrix.indptr) > 0
+    filled = lengths_of(matrix) > 0
     maxima = np.zeros(matrix.shape[0], np.float32)
     maxima[filled] = np.maximum.reduceat(matrix.data, matrix.indptr[:-1][filled])
     return maxima
@@ -111,7 +123,7 @@ def row_maxima(matrix: sp.csr_array) -> np.ndarray:
 
 def with_values(matrix: sp.csr_array, values: np.ndarray) -> sp.csr_array:
     """A matrix with entries in the same places, which shares the indices."""
-    return sp.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+    return csr(values, matrix.indices, matrix.indptr, matrix.shape)
 
 
 def marks(matrix: sp.csr_array) -> sp.csr_array:
@@ -121,9 +133,8 @@ def marks(matrix: sp.csr_array) -> sp.csr_array:
 
 def only(matrix: sp.csr_array, marked: np.ndarray) -> sp.csr_array:
     """The matrix with just the marked entries."""
-    places = np.flatnonzero(marked)
-    indptr = np.searchsorted(places, matrix.indptr).astype(matrix.indptr.dtype)
-    return sp.csr_array((matrix.data.take(places), matrix.indices.take(places), indptr), matrix.shape)
+    places = marked.nonzero()[0]
+    return csr(matrix.data.take(places), matrix.indices.take(places), places.searchsorted(matrix.indptr), matrix.shape)
 
 
 def without(matrix: sp.csr_array, others: sp.csr_array) -> sp.csr_array:
@@ -143,12 +154,12 @@ def moved(matrix: sp.csr_array, rows: np.ndarray, columns: np.ndarray, size: int
 
 
 def empty(rows: int, columns: int) -> sp.csr_array:
-    return sp.csr_array((rows, columns), dtype=np.float32)
+    return csr(np.empty(0, np.float32), np.empty(0, np.int32), np.zeros(rows + 1, np.int32), (rows, columns))
 
 
 def entry_rows(matrix: sp.csr_array) -> np.ndarray:
     """The row of each stored entry."""
-    return np.arange(matrix.shape[0], dtype=np.int32).repeat(np.diff(matrix.indptr))
+    return np.arange(matrix.shape[0], dtype=np.int32).repeat(lengths_of(matrix))
 
 
 def run_sums(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -166,7 +177,7 @@ def gathered(matrix: sp.csr_array, columns: np.ndarray) -> np.ndarray:
     step = min(max(DENSE_AT_ONCE // width, 1), len(columns))
     buffer = np.zeros(step * width, matrix.dtype)
     row_starts = np.arange(len(columns)) % step * width
-    written = row_starts.repeat(np.diff(matrix.indptr)) + matrix.indices
+    written = row_starts.repeat(lengths_of(matrix)) + matrix.indices
     wanted = row_starts[:, None] + columns
     for start in range(0, len(columns), step):
         stop = min(start + step, len(columns))
@@ -179,15 +190,31 @@ def gathered(matrix: sp.csr_array, columns: np.ndarray) -> np.ndarray:
 
 def listed_columns(matrix: sp.csr_array) -> np.ndarray:
     """The columns of each row's entries as a 2-D array, padded with -1."""
-    lengths = np.diff(matrix.indptr)
+    lengths = lengths_of(matrix)
     columns = np.full((len(lengths), lengths.max(initial=0)), -1, np.int32)
     columns[np.arange(columns.shape[1]) < lengths[:, None]] = matrix.indices
     return columns
 
 
-def _blocks(left: sp.csr_array, right: sp.csr_array) -> Iterator[slice]:
-    """Runs of the rows of `left` whose products each take about the same number of steps."""
-    steps = run_sums(np.diff(right.indptr)[left.indices], left.indptr)
-    numbers = steps.clip(max=STEPS_PER_ROW).cumsum() // STEPS_AT_ONCE
-    bounds = [0, *(np.flatnonzero(np.diff(numbers)) + 1), left.shape[0]]
-    return (slice(start, stop) for start, stop in pairwise(bounds))
+@lru_cache(maxsize=256)
+def _blank(shape: tuple[int, int]) -> sp.csr_array:
+    blank = sp.csr_array(shape)
+    del blank.indptr  # the cache must not hold its memory
+    return blank
+
+
+def _floors(matrix: sp.csr_array, most: int) -> np.ndarray:
+    """Each row's `most`-th greatest entry, or -inf for a row that has no more than that."""
+    lengths = lengths_of(matrix)
+    if len(lengths) == 1:
+        return np.partition(matrix.data, -most)[[-most]]
+    floors = np.full(len(lengths), -np.inf, np.result_type(matrix.data, np.float32))
+    magnitudes = np.where(lengths > most, np.frexp(lengths)[1], 0)
+    for magnitude in np.unique(magnitudes[magnitudes > 0]):  # rows of about one length need little padding
+        rows = np.flatnonzero(magnitudes == magnitude)
+        offsets = np.arange(lengths[rows].max(), dtype=lengths.dtype)
+        values = matrix.data.take(matrix.indptr[rows, None] + offsets, mode="clip").astype(floors.dtype, copy=False)
+        values[offsets >= lengths[rows, None]] = -np.inf
+        values.partition(-most)
+        floors[rows] = values[:, -most]
+    return floors

@@ -6,7 +6,8 @@ import scipy.sparse as sp
 
 from graphembed.ranking.queries import Histories, Queries
 from graphembed.ranking.scores import Product, Scores
-from graphembed.support.sparse import bounded_product, gathered, pruned_product, relative, strongest
+from graphembed.support.products import product, pruned_product
+from graphembed.support.sparse import gathered, relative, rows_of, strongest, without_faint
 
 
 def sparse(shape, density, seed=0):
@@ -62,22 +63,44 @@ def test_entries_are_looked_up_line_by_line(density):
 def test_a_hub_is_passed_over_only_where_it_would_make_a_query_slow():
     table = sp.csr_array(np.float32([[1] * 50, [2] + [0] * 49]))
     start = sp.csr_array(np.float32([[1, 1], [0, 1]]))
-    assert bounded_product(start, table, 51).sum(axis=1).tolist() == [52, 2]
-    assert bounded_product(start, table, 50).sum(axis=1).tolist() == [2, 2]
+    assert product(start, table, 51).sum(axis=1).tolist() == [52, 2]
+    assert product(start, table, 50).sum(axis=1).tolist() == [2, 2]
     assert start.nnz == 3
 
 
 def test_only_the_strongest_entries_stay(monkeypatch):
-    monkeypatch.setattr("graphembed.support.sparse.STEPS_AT_ONCE", 100)
+    monkeypatch.setattr("graphembed.support.products.STEPS_AT_ONCE", 100)
     left, right = sparse((40, 30), 0.1), sparse((30, 60), 0.2, 1)
     whole = (left @ right).toarray()
     assert np.allclose(pruned_product(left, right, 5).toarray(), whole * (whole >= np.sort(whole)[:, [-5]]))
-    assert strongest(sp.csr_array(np.float32([[1, 2, 1, 1]])), 2).toarray().tolist() == [[1, 2, 0, 0]]
+    assert strongest(sp.csr_array(np.float32([[1, 2, 1, 1]])), 2).toarray().tolist() == [[0, 2, 0, 1]]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_product_is_the_same_by_dense_sums_and_for_each_row_alone(monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    left = rng.integers(-1, 3, (9, 30)) * (rng.random((9, 30)) < rng.random((9, 1)) ** 3)
+    right = rng.integers(1, 4, (30, 5000)) * (rng.random((30, 5000)) < rng.choice([0.001, 0.2]))
+    most, faintest = [(None, 0), (7, 0), (None, 0.25)][seed % 3]
+    wanted = left @ right
+    wanted[np.abs(wanted) < faintest * np.abs(wanted).max(axis=1, keepdims=True)] = 0
+    for row in wanted if most else ():
+        filled = np.flatnonzero(row)[::-1]
+        row[filled[np.argsort(-row[filled], kind="stable")[most:]]] = 0
+    left, right = sp.csr_array(left, dtype=np.float32), sp.csr_array(right, dtype=np.float32)
+    monkeypatch.setattr("graphembed.support.products.DENSE_AT_ONCE", 4000)
+    for dense_steps in (-np.inf, np.inf):
+        monkeypatch.setattr("graphembed.support.products.DENSE_STEPS", dense_steps)
+        assert np.array_equal(product(left, right, most=most, faintest=faintest).toarray(), wanted)
+    for row in range(9):
+        alone = product(rows_of(left, np.array([row])), right, most=most, faintest=faintest)
+        alone.check_format()
+        assert np.array_equal(alone.toarray()[0], wanted[row])
 
 
 def test_counts_are_relative_to_each_querys_largest():
     counts = sp.csr_array(np.float32([[2, -8, 0.1], [0, 0, 0], [0, 3, 0]]))
-    assert relative(counts, 0.05).toarray().tolist() == [[0.25, -1, 0], [0, 0, 0], [0, 1, 0]]
+    assert relative(without_faint(counts, 0.05)).toarray().tolist() == [[0.25, -1, 0], [0, 0, 0], [0, 1, 0]]
 
 
 def test_histories_pass_over_unknown_items():

@@ -76,7 +76,7 @@ def next_examples(task: Task, histories: Histories, places: np.ndarray) -> Itera
 
 def next_questions(task: Task, histories: Histories, places: np.ndarray) -> tuple[Examples, np.ndarray, np.ndarray]:
     """An example for as many of the places as fit in memory; whether the model could answer each; which are repeats."""
-    owners = histories.owners[places]
+    owners = np.searchsorted(histories.offsets, places, "right") - 1
     starts = np.maximum(histories.offsets[owners], places - LONGEST_HISTORY)
     count = np.count_nonzero(np.cumsum(places - starts) <= MOST_ENTRIES)
     earlier = histories.stretches(starts[:count], places[:count])

@@ -79,8 +79,10 @@ class TimeSplit:
         likes = self.events.likes if self.directed else self.events.likes.both_ways()
         histories = histories_of(likes, len(task), task.evidence.clock, with_strengths=not self.is_graph)
         rng = np.random.default_rng(0)
-        follows_another = np.arange(likes.size) > histories.offsets[histories.owners]
-        places = rng.permutation(np.flatnonzero((likes.times > self.cuts[0]) & follows_another))[:FRESH_EVENTS]  # type: ignore[operator]
+        assert likes.times is not None
+        later = np.flatnonzero(likes.times > self.cuts[0])
+        follows_another = later > histories.offsets[likes.user_rows[later]]
+        places = rng.permutation(later[follows_another])[:FRESH_EVENTS]
         if other_places is not None:
             places = rng.permutation(np.append(places, other_places))
         return next_examples(task, histories, places)
@@ -96,12 +98,13 @@ class TimeSplit:
         """A sample of those who were known by the cut and came back after it, and the pairs after it."""
         events = self.events
         assert events.times is not None
-        earlier = events.select(events.times <= cut)
+        is_earlier = events.times <= cut
         later = later_pairs(events, cut, self.directed)
-        known = np.bincount(earlier.user_rows, minlength=len(events.users)) > 0
+        known = np.zeros(len(events.users), bool)
+        known[events.user_rows[is_earlier]] = True
         users = np.count_nonzero(known)
         if self.is_graph:
-            is_node = known | (np.bincount(earlier.item_rows, minlength=len(known)) > 0)
+            is_node = known | (np.bincount(events.item_rows[is_earlier], minlength=len(known)) > 0)
             later = sp.csr_array(later.multiply(is_node))
             later.eliminate_zeros()
             known = known if self.directed else is_node

@@ -15,7 +15,7 @@ from graphembed.engine.trained import Trained
 from graphembed.models.embedding import Embedding
 from graphembed.models.recommender import Recommender
 from graphembed.options.declaration import takes
-from graphembed.options.items import EPOCHS, ItemOptions
+from graphembed.options.items import ItemOptions
 from graphembed.options.reading import InteractionReading
 from graphembed.options.training import Settings
 from graphembed.ranking.clock import Clock
@@ -31,7 +31,7 @@ from graphembed.recipes.items.order import order_helps
 from graphembed.recipes.items.sequences import sequence_settings, sequence_vectors, train_sequences
 from graphembed.recipes.items.splits import item_folds, observed_in
 from graphembed.recipes.items.temperature import chosen_temperature
-from graphembed.recipes.items.training import item_vectors, train_items
+from graphembed.recipes.items.training import item_vectors, pair_epochs, train_items
 from graphembed.recipes.pipeline import first_run
 from graphembed.recipes.recipe import RankingRecipe
 from graphembed.recipes.run import Run
@@ -149,7 +149,7 @@ class ItemRecipe(RankingRecipe[Recommender]):
         if self.on_sequences:
             run.settings = sequence_settings(run.settings, run.options.epochs, self._histories(self.observed))
         else:
-            run.settings = replace(run.settings, epochs=run.options.epochs or EPOCHS.over(self.observed.links.nnz))  # type: ignore[union-attr]
+            run.settings = replace(run.settings, epochs=run.options.epochs or pair_epochs(self.observed.links))
             if run.options.window_size != Settings.window_size or run.options.sample is not None:
                 warnings.warn("window_size= and sample= have no effect without sequences=True", stacklevel=1)
         self.given = given_start(run, self.keys)

@@ -22,13 +22,14 @@ from walks.support.keys import Keys
 
 GRID, FIRST = (0.05, 0.08, 0.12, 0.19, 0.3, 0.48, 0.75), 2
 EPOCHS, USERS = Epochs(1.2e6, 2, 12), 4000  # of one trial
+SHARE = 0.4  # of the epochs of a whole training, at most
 GAIN, SURE = 0.005, 1  # the share that a step along the grid must gain, and the standard errors that all must
 
 
 def chosen_temperature(run: Run[ItemOptions], keys: Keys, whole: Observed, fold: Fold) -> float:
     links = fold.kept.links
     assert links is not None and whole.links is not None
-    epochs = min(run.settings.epochs, EPOCHS.over(links.nnz))
+    epochs = min(max(int(SHARE * run.settings.epochs), 1), EPOCHS.over(links.nnz))
 
     def score(temperature: float) -> np.ndarray:
         brief = replace(run.settings, temperature=temperature, epochs=epochs, checkpoint=None, verbose=False)

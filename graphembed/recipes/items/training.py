@@ -15,7 +15,7 @@ from graphembed.engine.trained import Trained
 from graphembed.engine.training import fit_tables
 from graphembed.models.embedding import Embedding
 from graphembed.models.tasks.items import interest
-from graphembed.options.training import Settings
+from graphembed.options.training import Epochs, Settings
 from graphembed.ranking.search import units
 from graphembed.recipes.check.examples import Observed
 from graphembed.support.sparse import scaled
@@ -29,6 +29,15 @@ BUSIEST = 20  # no user takes more turns than this many times the median
 RATE = 0.6  # the sampled softmax's rate is this over the square root of the epochs
 REPLAY = 3  # in an update, turns of unchanged users for each turn of a changed one
 DISLIKE_WEIGHT = 0.1
+EPOCHS = Epochs(12e6, 3, 30)
+# A large log takes more epochs than those, up to this many, until there have been so many pairs for each key.
+SPARSE_EPOCHS, PAIRS_PER_KEY = 10, 150
+
+
+def pair_epochs(links: sp.csr_array) -> int:
+    """A dense log needs few, since one pass meets each user and item many times."""
+    enough = math.ceil(PAIRS_PER_KEY * links.shape[0] / links.nnz)
+    return max(EPOCHS.over(links.nnz), min(enough, SPARSE_EPOCHS))
 
 
 def train_items(
