@@ -7,12 +7,12 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 
-def prone(links, dimensions=128, order=10, mu=0.2, theta=0.5):
+def prone(links, seed, dimensions=128, order=10, mu=0.2, theta=0.5):
     """Zhang et al., 2019: factorise the edges' shifted log probabilities, then apply a band-pass filter."""
     shifted = normalize(links, "l1")
     noise = np.ravel(shifted.sum(axis=0)) ** 0.75
     shifted.data = np.log(shifted.data / (noise / noise.sum())[shifted.indices])
-    left, singular, _ = randomized_svd(shifted, dimensions, n_iter=5, random_state=0)
+    left, singular, _ = randomized_svd(shifted, dimensions, n_iter=5, random_state=seed)
     vectors = normalize(left * np.sqrt(singular))
 
     identity = sp.eye_array(links.shape[0], dtype=np.float32)
@@ -27,12 +27,13 @@ def prone(links, dimensions=128, order=10, mu=0.2, theta=0.5):
     return normalize(left * np.sqrt(singular))
 
 
-def fastrp(links, dimensions=512, weights=(0, 0, 1, 4), beta=-0.6):
+def fastrp(links, seed, dimensions=512, weights=(0, 0, 1, 4), beta=-0.6):
     """Chen et al., 2019: a very sparse random projection of the third and fourth powers of the transition matrix.
 
     The paper tunes the last weight and beta for each graph. Here they are fixed.
     """
-    rng, size = np.random.default_rng(0), links.shape[0]
+    rng = np.random.default_rng(seed)
+    size = links.shape[0]
     signs = sp.random_array((size, dimensions), density=size**-0.5, dtype=np.float32, rng=rng)
     signs.data = np.sign(signs.data - 0.5) * links.sum(axis=1)[signs.row] ** beta
     transitions = normalize(links, "l1")

@@ -15,7 +15,7 @@ from graphembed.models.ranking_model import task_of
 # Accuracy published for unsupervised graph networks: MVGRL on the first two, BGRL on the others.
 PUBLISHED = {"cora": 0.835, "citeseer": 0.737, "amazon_photo": 0.932, "coauthor_cs": 0.933}
 FILM_SPLITS = 3
-SIZES, TRAITS_EACH = (25_000, 100_000), 20  # --scale 10 reaches 1M nodes with 100,000 traits
+SIZES, FEATURES_EACH = (25_000, 100_000), 20  # --scale 10 reaches 1M nodes with 100,000 features
 LIGHTFM = """
 import numpy as np, scipy.sparse as sp
 from lightfm import LightFM
@@ -30,8 +30,8 @@ import numpy as np, scipy.sparse as sp, graphembed as ge
 size, rng = args["size"], np.random.default_rng(0)
 ends, owners = np.arange(size).repeat(5), np.arange(size).repeat(args["each"])
 edges = np.column_stack([ends, (ends + 100 * rng.integers(1, size // 100, len(ends))) % size])
-traits = (owners % 100 * (rng.random(len(owners)) < 0.7) + 100 * rng.integers(size // 1000, size=len(owners)))
-features = sp.csr_array((np.ones(len(owners), np.float32), (owners, traits))) if args["described"] else None
+columns = (owners % 100 * (rng.random(len(owners)) < 0.7) + 100 * rng.integers(size // 1000, size=len(owners)))
+features = sp.csr_array((np.ones(len(owners), np.float32), (owners, columns))) if args["described"] else None
 start = time.process_time()
 ge.embed_nodes(edges, features=features, num_walks=1, walk_length=5, check=False, workers=args["workers"])
 report(seconds=time.process_time() - start)
@@ -39,13 +39,13 @@ report(seconds=time.process_time() - start)
 
 
 def run(bench):
-    header = ["graph", "no features", "features", "published", "shuffled", "added CPU s", "new nodes", "retrained"]
+    header = ["graph", "no features", "features", "published", "shuffled", "new nodes", "retrained", "added CPU s"]
     bench.table("Node accuracy from few labels", header, (node_row(bench, name) for name in PUBLISHED))
     films = np.mean([film_scores(bench, seed) for seed in range(FILM_SPLITS)], axis=0)
     names = ["LightFM, genres", "graphembed, genres", "graphembed, genres and titles"]
     rows = ([name, *(f"{score:.3f}" for score in scores)] for name, scores in zip(names, films, strict=True))
     bench.table("A tenth of movielens_small's films hidden", ["tool", "AUC", "recall at 20"], rows)
-    header = ["nodes", "traits", "added CPU s", "added MB"]
+    header = ["nodes", "features", "added CPU s", "added MB"]
     bench.table("Features on a simulated graph", header, (growth_row(bench, int(size * bench.scale)) for size in SIZES))
 
 
@@ -77,8 +77,15 @@ def timed(function, **options):
 
 
 def node_row(bench, name):
+    means = np.mean([node_scores(bench, name, seed) for seed in range(bench.seeds)], axis=0)
+    plain, described, shuffled, seconds, new, retrained = means
+    scores = (f"{score:.3f}" for score in (plain, described, PUBLISHED[name], shuffled, new, retrained))
+    return name, *scores, f"{seconds:.1f}"
+
+
+def node_scores(bench, name, seed):
     folder = bench.data / name
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     labels, splits = label_splits(bench, name)
     edges = np.loadtxt(folder / "edges.txt", int)
     table = pd.read_csv(folder / "features.tsv.gz", sep="\t")
@@ -86,23 +93,23 @@ def node_row(bench, name):
     embed = partial(
         ge.embed_nodes,
         ge.read_graph(sp.coo_array(([1] * len(edges), edges.T), (size, size)), directed=False),
+        seed=seed,
         workers=1,
     )
     embed(num_walks=1)  # loads the kernels
-    plain, before = timed(embed, seed=0)
-    runs = [timed(embed, features=folder / "features.tsv.gz", seed=seed) for seed in range(bench.seeds)]
-    shuffled = embed(features=table.assign(node=rng.permutation(size)[table.node]), seed=0)
+    plain, before = timed(embed)
+    full, after = timed(embed, features=folder / "features.tsv.gz")
+    shuffled = embed(features=table.assign(node=rng.permutation(size)[table.node]))
 
     # One classifier's training nodes for both, and the hidden nodes as its test.
     hidden = rng.choice(np.setdiff1d(labels.index, splits[0][0].index), len(labels) // 10, replace=False)
     touched = np.isin(edges, hidden).any(axis=1)
     described = table.node.isin(hidden)
-    without = ge.embed_nodes(edges[~touched], features=table[~described], seed=0, workers=1)
+    without = ge.embed_nodes(edges[~touched], features=table[~described], seed=seed, workers=1)
     added = without.with_new(table[described], edges=edges[touched])
     test = [(splits[0][0], labels[hidden])]
-    scores = [accuracy(plain, splits), np.mean([accuracy(model, splits) for model, _ in runs]), PUBLISHED[name]]
-    scores += [accuracy(shuffled, splits), runs[0][1] - before, accuracy(added, test), accuracy(runs[0][0], test)]
-    return name, *(f"{score:.3f}" for score in scores)
+    scores = [accuracy(model, splits) for model in (plain, full, shuffled)]
+    return *scores, after - before, accuracy(added, test), accuracy(full, test)
 
 
 def film_scores(bench, seed):
@@ -142,5 +149,5 @@ def ranked(scores, wanted):
 
 
 def growth_row(bench, size):
-    plain, full = (bench.script(GROWTH, size=size, each=TRAITS_EACH, described=each) for each in (False, True))
+    plain, full = (bench.script(GROWTH, size=size, each=FEATURES_EACH, described=each) for each in (False, True))
     return f"{size:,}", f"{size // 10:,}", *(f"{full[name] - plain[name]:.1f}" for name in ("seconds", "peak_mb"))

@@ -10,6 +10,7 @@ import tomllib
 import venv
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 
 PEERS = {
     "gensim": ["gensim==4.4.0"],
@@ -29,6 +30,16 @@ def report(**figures):
     status = Path("/proc/self/status").read_text()
     print(json.dumps({"peak_mb": int(status.split("VmHWM:")[1].split()[0]) / 1024, **figures}))
 """
+
+
+def median_milliseconds(call, arguments):
+    """Of one call for each argument."""
+    seconds = []
+    for argument in arguments:
+        start = time.perf_counter()
+        call(argument)
+        seconds.append(time.perf_counter() - start)
+    return 1000 * median(seconds)
 
 
 @dataclass

@@ -1,18 +1,12 @@
-"""Recommending items, beside counting, implicit's ALS and EASE.
+"""Recommending items, beside counting, implicit's ALS and EASE."""
 
-The large simulated log has 10M events times `--scale`. To measure it alone: python benchmarks/items.py [SCALE]
-"""
-
-import sys
-import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from generated import shop_log
-from harness import WORK, Bench
+from harness import median_milliseconds
 
 import graphembed as ge
-from walks.support.threads import available_cores
 
 ALS = """
 import numpy as np, scipy.sparse as sp, threadpoolctl
@@ -41,38 +35,6 @@ seconds = time.perf_counter() - start
 model.save(args["out"])
 report(seconds=seconds)
 """
-# On the large log, both read the file, train, and then answer the same users one at a time.
-LARGE_ALS = """
-import numpy as np, pyarrow.parquet as pq, scipy.sparse as sp, threadpoolctl
-from implicit.als import AlternatingLeastSquares
-threadpoolctl.threadpool_limits(1, "blas")
-start, cpu = time.perf_counter(), time.process_time()
-log = pq.read_table(args["log"], columns=["user", "item"])
-matrix = sp.csr_matrix((np.ones(len(log), np.float32), (log["user"].to_numpy(), log["item"].to_numpy())))
-del log
-model = AlternatingLeastSquares(factors=128, iterations=15, num_threads=args["workers"], random_state=0)
-model.fit(matrix, show_progress=False)
-def ask(user): model.recommend(user, matrix[user], N=10)
-"""
-LARGE_OURS = """
-import numpy as np
-import graphembed as ge
-ge.embed_items(args["warm_up"], workers=args["workers"])
-start, cpu = time.perf_counter(), time.process_time()
-model = ge.embed_items(args["log"], workers=args["workers"])
-def ask(user): model.recommend(user, 10)
-"""
-QUERIES = """
-seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
-times = []
-for user in args["users"]:
-    start = time.perf_counter()
-    ask(user)
-    times.append(time.perf_counter() - start)
-report(seconds=seconds, cpu=cpu, query_ms=1000 * float(np.median(times)))
-"""
-LARGE_EVENTS = 10_000_000
-WARM_UP_EVENTS = 50_000  # which load the kernels
 GOWALLA_ALS = {"factors": 128, "alpha": 40, "regularization": 60, "iterations": 15}
 ALS_GRID = [
     {"factors": 64, "alpha": alpha, "regularization": strength, "iterations": 10}
@@ -99,28 +61,6 @@ def run(bench):
     header = ["log", "counting", "ALS, tuned", "EASE, tuned", "vectors only", "graphembed"]
     bench.table("Recall / NDCG of a random fifth", header, ([name, *small(bench, log)] for name, log in logs.items()))
     bench.table("movielens_small", ["trained on", "recall / NDCG"], [*ratings(bench, films), *nightly(bench, films)])
-    large_log(bench)
-
-
-def large_log(bench):
-    events = int(LARGE_EVENTS * bench.scale)
-    files = {"log": bench.work / "large.parquet", "warm_up": bench.work / "small.parquet"}
-    pd.DataFrame(shop_log(WARM_UP_EVENTS)).to_parquet(files["warm_up"])
-    log = pd.DataFrame(shop_log(events))
-    log.to_parquet(files["log"])
-    users = log.user.drop_duplicates().sample(200, random_state=0).tolist()
-    del log
-    als = bench.script(LARGE_ALS + QUERIES, "implicit", users=users, **files)
-    ours = bench.script(LARGE_OURS + QUERIES, users=users, **files)
-    files["log"].unlink()
-    figures = ("seconds", "cpu", "peak_mb", "query_ms")
-    rows = [
-        ["implicit ALS, 128 factors, 15 iterations", *(f"{als[name]:,.1f}" for name in figures)],
-        ["graphembed", *(f"{ours[name]:,.1f}" for name in figures)],
-        ["times ALS's", *(f"{ours[name] / als[name]:.1f}" for name in figures)],
-    ]
-    header = ["tool", "whole run, s", "CPU s", "peak memory, MB", "one query, ms"]
-    bench.table(f"{events:,} simulated events", header, rows)
 
 
 def gowalla(bench):
@@ -137,18 +77,10 @@ def gowalla(bench):
         seconds = bench.script(OURS, train=train, out=path, seed=seed)["seconds"]
         for_all = bench.graphembed("recommend", path, "--all", "-k", 20, "-o", out)[0]
         scores = ge.score_recs(out, train, test)
-        figures.append([seconds, for_all, query_milliseconds(ge.load(path)), scores["recall"], scores["ndcg"]])
+        query = median_milliseconds(ge.load(path).recommend, map(str, range(200)))
+        figures.append([seconds, for_all, query, scores["recall"], scores["ndcg"]])
     *costs, recall, ndcg = np.mean(figures, axis=0)
     yield "graphembed", *(f"{cost:.1f}" for cost in costs), both({"recall": recall, "ndcg": ndcg})
-
-
-def query_milliseconds(model):
-    times = []
-    for user in range(200):
-        start = time.perf_counter()
-        model.recommend(str(user))
-        times.append(1000 * (time.perf_counter() - start))
-    return np.median(times)
 
 
 def small(bench, log):
@@ -158,10 +90,16 @@ def small(bench, log):
     train.to_csv(path, sep="\t", index=False)
     bench.script(ALS, "implicit", train=path, out=path, grid=ALS_GRID)
     als = (np.load(f"{path}-{number}.npy") for number in range(len(ALS_GRID)))
-    model = ge.embed_items(train, seed=0, workers=bench.workers)
-    ours = ge.score_recs(model, train, test)
+    models = [ge.embed_items(train, seed=seed, workers=bench.workers) for seed in range(bench.seeds)]
     tuned = [max((ge.score_recs(each, train, test) for each in tries), key=overall) for tries in (als, ease(train))]
-    return map(both, [ours["counting"], *tuned, ge.score_recs(model.for_serving(), train, test), ours])
+    counting = ge.score_recs(models[0], train, test)["counting"]
+    served = [model.for_serving() for model in models]
+    return map(both, [counting, *tuned, mean_scores(served, train, test), mean_scores(models, train, test)])
+
+
+def mean_scores(models, train, test):
+    scores = [ge.score_recs(model, train, test) for model in models]
+    return {name: np.mean([each[name] for each in scores]) for name in ("recall", "ndcg")}
 
 
 def ease(train):
@@ -184,18 +122,26 @@ def ratings(bench, films):
     films = films.drop(columns="time")  # the test is random, and so no future
     likes, test = parted(films[films.rating >= 4])
     for name, log in (("the likes alone", likes), ("all other ratings", films.drop(test.index))):
-        model = ge.embed_items(log, seed=0, workers=bench.workers)
-        yield f"{name}; a fifth of the likes held out", both(ge.score_recs(model, log, test))
+        models = (ge.embed_items(log, seed=seed, workers=bench.workers) for seed in range(bench.seeds))
+        yield f"{name}; a fifth of the likes held out", both(mean_scores(models, log, test))
 
 
 def nightly(bench, films):
     train, test = parted(films.sort_values("time", kind="stable")[["user", "item"]])
-    options = {"seed": 0, "workers": bench.workers}
-    model = ge.embed_items(train[: len(train) // 2], **options)
-    for night in np.array_split(np.arange(len(train) // 2, len(train)), NIGHTS):
-        model = model.update(train.iloc[night], **options)
-    yield f"the earlier half, then {NIGHTS} updates; a fifth held out", both(ge.score_recs(model, train, test))
-    yield "all of that at once", both(ge.score_recs(ge.embed_items(train, **options), train, test))
+
+    def updated(**options):
+        model = ge.embed_items(train[: len(train) // 2], **options)
+        for night in np.array_split(np.arange(len(train) // 2, len(train)), NIGHTS):
+            model = model.update(train.iloc[night], **options)
+        return model
+
+    ways = {
+        f"the earlier half, then {NIGHTS} updates; a fifth held out": updated,
+        "all of that at once": partial(ge.embed_items, train),
+    }
+    for name, way in ways.items():
+        models = (way(seed=seed, workers=bench.workers) for seed in range(bench.seeds))
+        yield name, both(mean_scores(models, train, test))
 
 
 def parted(log):
@@ -209,8 +155,3 @@ def overall(scores):
 
 def both(scores):
     return f"{scores['recall']:.4f} / {scores['ndcg']:.4f}"
-
-
-if __name__ == "__main__":
-    WORK.mkdir(exist_ok=True)
-    large_log(Bench(WORK, WORK.resolve(), available_cores(), scale=float(sys.argv[1]) if sys.argv[1:] else 1))

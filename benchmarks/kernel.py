@@ -1,17 +1,16 @@
 """Equal work beside gensim: the same walks, every pair, and the node2vec paper's window, negatives and dimensions.
 
-gensim takes several minutes, and `--scale 2` or more adds a graph on which it takes twenty. With a `--scale` under 1
-it trains on that share of the walks, and its time is divided by the share. `--release` adds that checkout.
+gensim takes several minutes, so it runs once on each graph.
 """
 
-from statistics import geometric_mean
+from statistics import geometric_mean, mean
 
 import numpy as np
-from graphs import EDGES
+from graphs import EDGES, LABELS
+
+import graphembed as ge
 
 GRAPHS = ["blogcatalog", "ppi", "pubmed", "github_musae"]
-LARGE = ["gowalla_friends"]
-WALKS = 10
 # The time covers training alone, on walks that are already in a file and counted.
 GENSIM = """
 from gensim.models import Word2Vec
@@ -19,51 +18,59 @@ model = Word2Vec(workers=args["workers"], vector_size=128, window=10, negative=5
 model.build_vocab(corpus_file=args["corpus"])
 start, cpu = time.perf_counter(), time.process_time()
 model.train(corpus_file=args["corpus"], total_words=model.corpus_total_words, epochs=1)
-report(seconds=time.perf_counter() - start, cpu=time.process_time() - cpu)
+seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
+model.wv.save_word2vec_format(args["out"], binary=True)
+report(seconds=seconds, cpu=cpu)
 """
 # The time also covers making the walks, counting them, filling the tables and adding them up.
 OURS = """
-sys.path[:0] = args["checkout"]
 import graphembed as ge
 ge.train(ge.random_walks([(0, 1)]))
-walks = ge.random_walks(args["edges"], num_walks=args["walks"], seed=1)
+walks = ge.random_walks(args["edges"], seed=1)
+equal = {"dimensions": 128, "window_size": 10, "negative": 5, "pair_share": 1}
 runs = []
-for _ in range(3):
+for seed in range(args["seeds"]):
     start, cpu = time.perf_counter(), time.process_time()
-    ge.train(walks, workers=args["workers"], dimensions=128, window_size=10, negative=5, pair_share=1, seed=1)
+    model = ge.train(walks, workers=args["workers"], seed=seed, **equal)
     runs.append((time.perf_counter() - start, time.process_time() - cpu))
+    model.save(f"{args['out']}-{seed}.bin")
 report(runs=runs)
 """
+_gensim_runs = {}  # by graph, since the suite `peers` needs them too
 
 
 def run(bench):
-    header = ["graph", "gensim s", "ours s", "times as fast", "by CPU time"]
-    header += [f"{bench.release_name}'s times as fast", "by CPU time"] if bench.release else []
-    bench.table(f"Equal work on {bench.workers} threads; ours is a median of three", header, rows(bench))
+    header = ["graph", "gensim, s", "ours, s", "times as fast", "by CPU time", "gensim's F1", "our F1"]
+    bench.table(f"Equal work on {bench.workers} threads", header, rows(bench))
 
 
 def rows(bench):
     ratios = []
-    for name in GRAPHS + LARGE if bench.scale >= 2 else GRAPHS:
-        edges = bench.data / EDGES[name]
-        peer = gensim(bench, edges)
-        now = ours(bench, edges)
-        ratios.append(list(peer / now))
-        if bench.release:
-            ratios[-1].extend(peer / ours(bench, edges, bench.release))
-        yield name, f"{peer[0]:.1f}", f"{now[0]:.2f}", *(f"{ratio:.1f}" for ratio in ratios[-1])
-    yield "geometric mean", "", "", *(f"{geometric_mean(each):.1f}" for each in zip(*ratios, strict=True))
+    for name in GRAPHS:
+        peer = gensim_run(bench, name)
+        out = bench.work / "kernel"
+        runs = bench.script(OURS, edges=bench.data / EDGES[name], seeds=bench.seeds, out=out)["runs"]
+        seconds, cpu = np.median(runs, axis=0)
+        f1 = mean(micro_f1(bench, name, f"{out}-{seed}.bin") for seed in range(bench.seeds))
+        ratios.append([peer["seconds"] / seconds, peer["cpu"] / cpu])
+        speeds = (f"{ratio:.1f}" for ratio in ratios[-1])
+        yield name, f"{peer['seconds']:.1f}", f"{seconds:.2f}", *speeds, f"{peer['f1']:.3f}", f"{f1:.3f}"
+    yield "geometric mean", "", "", *(f"{geometric_mean(each):.1f}" for each in np.transpose(ratios)), "", ""
 
 
-def gensim(bench, edges):
-    """Its seconds and CPU seconds for all the walks."""
-    corpus = bench.work / "walks.txt"
-    walks = max(1, round(WALKS * min(bench.scale, 1)))
-    bench.graphembed("walks", edges, "-o", corpus, "--num-walks", walks, "--seed", 1)
-    took = bench.script(GENSIM, "gensim", corpus=corpus)
-    return np.array([took["seconds"], took["cpu"]]) * WALKS / walks
+def gensim_run(bench, name):
+    """Its `seconds`, `cpu` seconds and `f1`."""
+    if name not in _gensim_runs:
+        graph = ge.read_graph(bench.data / EDGES[name])
+        walks = ge.random_walks(graph, seed=1)
+        rows = walks.take(walks.shuffled(0, len(walks))).rows.reshape(-1, walks.options.walk_length)
+        corpus = bench.work / "walks.txt"
+        out = bench.work / "gensim.bin"
+        np.savetxt(corpus, np.array(list(graph.keys))[rows], "%s")
+        took = bench.script(GENSIM, "gensim", corpus=corpus, out=out)
+        _gensim_runs[name] = took | {"f1": micro_f1(bench, name, out)}
+    return _gensim_runs[name]
 
 
-def ours(bench, edges, *checkout):
-    """The median seconds and CPU seconds."""
-    return np.median(bench.script(OURS, edges=edges, walks=WALKS, checkout=checkout)["runs"], axis=0)
+def micro_f1(bench, name, vectors):
+    return ge.evaluate_nodes(vectors, bench.data / LABELS[name])["micro_f1"]

@@ -1,14 +1,16 @@
 """Score against seconds, beside gensim, ProNE and FastRP. It draws the README's chart into the work folder.
 
-gensim runs at the node2vec paper's settings, and its time is that of `train` alone. That takes several minutes.
+gensim's run is that of the suite `kernel`.
 """
 
 import time
-from statistics import geometric_mean, median
+from functools import partial
+from statistics import geometric_mean, mean, median
 
 import numpy as np
 from factorising import fastrp, prone
 from graphs import EDGES, LABELS
+from kernel import gensim_run
 
 import graphembed as ge
 
@@ -21,16 +23,6 @@ OURS = {
     "default": {},
 }
 PEERS = {"ProNE": prone, "FastRP": fastrp}
-GENSIM = """
-from gensim.models import Word2Vec
-model = Word2Vec(workers=args["workers"], vector_size=128, window=10, negative=5, sg=1, min_count=1, seed=1)
-model.build_vocab(corpus_file=args["corpus"])
-start = time.perf_counter()
-model.train(corpus_file=args["corpus"], total_words=model.corpus_total_words, epochs=1)
-seconds = time.perf_counter() - start
-model.wv.save_word2vec_format(args["out"], binary=True)
-report(seconds=seconds)
-"""
 
 
 def run(bench):
@@ -45,26 +37,24 @@ def run(bench):
 def measured(bench, name):
     graph, labels = ge.read_graph(bench.data / EDGES[name]), bench.data / LABELS[name]
 
-    def timed(repeats, function, *arguments, **options):
+    def timed(function):
+        """The median seconds and the mean score of `function(seed)`."""
         seconds = []
-        for _ in range(repeats):
+        scores = []
+        for seed in range(bench.seeds):
             start = time.perf_counter()
-            result = function(*arguments, **options)
+            result = function(seed)
             seconds.append(time.perf_counter() - start)
-        return median(seconds), ge.evaluate_nodes(ge.Embedding(graph.keys, np.asarray(result)), labels)["micro_f1"]
+            scores.append(ge.evaluate_nodes(ge.Embedding(graph.keys, np.asarray(result)), labels)["micro_f1"])
+        return median(seconds), mean(scores)
 
-    row = {flags: timed(3, ge.embed_nodes, graph, seed=0, workers=bench.workers, **OURS[flags]) for flags in OURS}
-    row |= {peer: timed(3, PEERS[peer], graph.to_scipy()) for peer in PEERS}
-    return row | {"gensim": gensim(bench, name, graph)}
+    def ours(options, seed):
+        return ge.embed_nodes(graph, seed=seed, workers=bench.workers, **options)
 
-
-def gensim(bench, name, graph):
-    walks = ge.random_walks(graph, seed=1)
-    corpus, out = bench.work / "walks.txt", bench.work / "gensim.bin"
-    rows = walks.take(walks.shuffled(0, len(walks))).rows.reshape(-1, walks.options.walk_length)
-    np.savetxt(corpus, np.array(list(graph.keys))[rows], "%s")
-    seconds = bench.script(GENSIM, "gensim", corpus=corpus, out=out)["seconds"]
-    return seconds, ge.evaluate_nodes(out, bench.data / LABELS[name])["micro_f1"]
+    row = {flags: timed(partial(ours, options)) for flags, options in OURS.items()}
+    row |= {peer: timed(partial(factorise, graph.to_scipy())) for peer, factorise in PEERS.items()}
+    gensim = gensim_run(bench, name)
+    return row | {"gensim": (gensim["seconds"], gensim["f1"])}
 
 
 def ratios(results):

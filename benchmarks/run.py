@@ -12,18 +12,19 @@ from walks.support.threads import available_cores
 
 SUITES = ["links", "items", "future", "sessions", "features", "words", "labels"]
 SUITES += ["nodes", "peers", "kernel", "size", "threads", "cluster", "neighbours", "files", "vectors", "serving"]
+SUITES += ["large", "shapes", "interfaces"]
 CHART = "speed.svg"
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", default=SUITES, help=f"some of: {' '.join(SUITES)} transformer")
+    parser.add_argument("suites", nargs="*", default=SUITES, help=f"some of: {' '.join(SUITES)} huge transformer")
     parser.add_argument("--data", type=Path, required=True, help="the folder that datasets/README.md describes")
     parser.add_argument("--work", type=Path, default=WORK, help="for environments and outputs")
     parser.add_argument("--write", type=Path, metavar="DOCS", help="put the tables and the chart in this folder's page")
     parser.add_argument("--workers", type=int, default=available_cores())
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1.0, help="of the inputs; each suite says what 2 or more adds")
-    parser.add_argument("--release", type=Path, metavar="CHECKOUT", help="an earlier version, for nodes, kernel, files")
+    parser.add_argument("--release", type=Path, metavar="CHECKOUT", help="an earlier version, for nodes and files")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     release = options.release and options.release.resolve()

@@ -3,6 +3,7 @@
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,7 @@ SMALL_LOGS = {
 }
 PAPERS_LOSS = {"loss": "negative", "dimensions": 32}
 CUTOFF = 20
+METRICS = ("hit_rate", "mrr")
 
 
 def run(bench):
@@ -119,9 +121,11 @@ def purchases(bench):
 def small_logs(bench):
     for name, reading in SMALL_LOGS.items():
         for repeats in (False, True):
-            found = ge.evaluate_sessions(bench.data / name, held_out=0.2, repeats=repeats, workers=1, **reading)
-            figures = (f"{each[metric]:.3f}" for each in (found, found["counting"]) for metric in ("hit_rate", "mrr"))
-            yield [Path(name).parent, "yes" if repeats else "no", f"{found['scored']:,}", *figures]
+            options = {"held_out": 0.2, "repeats": repeats, "workers": 1, **reading}
+            runs = [ge.evaluate_sessions(bench.data / name, seed=seed, **options) for seed in range(bench.seeds)]
+            by_seed = [[each[metric] for each in (run, run["counting"]) for metric in METRICS] for run in runs]
+            figures = (f"{mean:.3f}" for mean in np.mean(by_seed, axis=0))
+            yield [Path(name).parent, "yes" if repeats else "no", f"{runs[0]['scored']:,}", *figures]
 
 
 def terms(bench):
@@ -130,5 +134,6 @@ def terms(bench):
         bench.process(sys.executable, *SIMULATE, folder, "--sessions", 60_000, "--held-out", 3000)
     log = ge.read_sessions(folder / "clicks.csv")
     for name, options in TERMS.items():
-        model = ge.embed_sessions(log, regions=folder / "listings.csv", seed=0, workers=1, **options)
-        yield [name, f"{ge.score_bookings(model, folder)['mean_rank']:.2f}"]
+        embed = partial(ge.embed_sessions, log, regions=folder / "listings.csv", workers=1, **options)
+        ranks = [ge.score_bookings(embed(seed=seed), folder)["mean_rank"] for seed in range(bench.seeds)]
+        yield [name, f"{np.mean(ranks):.2f}"]

@@ -13,8 +13,7 @@ from pathlib import Path
 import numpy as np
 from protocols import last_item, read_events, recall_and_ndcg
 
-# What RecTools' authors give for this data set (Tikhonovich et al., "eSASRec", RecSys 2025), but for the length. At
-# their 50, nine tenths of a batch are padding and an epoch takes over three times as long; 20 keeps 89% of the targets.
+# What RecTools' authors give for this data set (Tikhonovich et al., "eSASRec", RecSys 2025).
 SETTINGS = {
     "n_factors": 64,
     "n_blocks": 1,
@@ -24,7 +23,7 @@ SETTINGS = {
     "batch_size": 128,
     "loss": "sampled_softmax",
     "n_negatives": 256,
-    "session_max_len": 20,
+    "session_max_len": 50,
 }
 TARGET, MOST_SECONDS = 0.09, 3600
 CUTOFF = 10
