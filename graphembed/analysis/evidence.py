@@ -37,9 +37,9 @@ class Evidence:
 
         kind_names = [name.casefold() for name in keys.kind_names]
         holder = kind if kind in ("item", "user") else "node"
-        ways = {} if known_features is None else column_types(model, None)
+        known_types = {} if known_features is None else column_types(model, None)
         for source_kind, source in sources_of(features):
-            given = read_any_features(source, holder, kind=source_kind, key=kind, ways=ways, **reading)
+            given = read_any_features(source, holder, kind=source_kind, key=kind, column_types=known_types, **reading)
             given_kind = None if given.holder in kind_names else kind
             given.rows_in(model.keys, given_kind)  # refuses features that match no key
             known_features = merged(keys, known_features, [given], given_kind)

@@ -31,7 +31,8 @@ class Neighbourhoods:
     def clustering(self, seed: int) -> np.ndarray:
         """An estimate of the share of each node's pairs of neighbours that are linked."""
         random = np.random.default_rng(seed)
-        indptr, indices = self.sums.indptr, self.sums.indices
+        indptr = self.sums.indptr
+        indices = self.sums.indices
         sources = np.arange(len(self.degrees), dtype=np.int32).repeat(self.degrees)
         closed = np.zeros(len(self.degrees))
         for _ in range(TRIANGLE_TRIALS if len(sources) else 0):

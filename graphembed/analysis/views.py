@@ -173,7 +173,7 @@ def _narrow_features(features: Features, components: np.ndarray) -> np.ndarray:
     counts = np.diff(features.values.indptr).astype(np.float32)[:, None]
     if features.values.shape[1] <= MOST_RAW_COLUMNS:
         return np.hstack([features.values.toarray(), counts])
-    numbers = np.flatnonzero(features.forms == NUMBER)[:MOST_RAW_COLUMNS]
+    numbers = np.flatnonzero(features.feature_types == NUMBER)[:MOST_RAW_COLUMNS]
     return np.hstack([features.values[:, numbers].toarray(), components[:, :TREE_COLUMNS], counts])
 
 

@@ -61,7 +61,8 @@ def export(
         model = model.vectors_for(_lines(key_file, encoding), kind=kind)
         if not model.trained.any():
             raise InputError(f"{path} has a vector for no key of {key_file}, such as {model.keys[0]!r:.100}")
-        if missing := int((~model.trained).sum()):
+        missing = int((~model.trained).sum())
+        if missing:
             first = model.keys[int(model.trained.argmin())]
             click.echo(f"Keys with nothing to go by get zeros: {missing:,}, such as {first!r:.100}", err=True)
     model.save(output, replace_spaces)
@@ -69,10 +70,10 @@ def export(
 
 
 def _lines(path: str, encoding: str | None) -> list[str]:
-    from graphembed.tables.streams import input_name, line_blocks
+    from graphembed.tables.streams import input_name, numbered_lines
 
-    lines = (line.strip() for _, block in line_blocks(path, encoding=encoding) for line in block.decode().split("\n"))
-    if not (keys := list(filter(None, lines))):
+    keys = [line for _, line in numbered_lines(path, encoding)]
+    if not keys:
         raise InputError(f"{input_name(path)} holds no keys")
     return keys
 

@@ -65,14 +65,12 @@ def complete_key(context: click.Context, _: click.Parameter, typed: str) -> list
 
     from graphembed.formats.model_file import read_model
 
+    path = context.params.get("path") or ""
     with contextlib.suppress(InputError, OSError):
-        if (path := context.params.get("path") or "").endswith(".arrow"):
+        if path.endswith(".arrow"):
             names = read_model(path)["keys"].names()
-            return [
-                name
-                for name in names.filter(pc.starts_with(names, typed))[:COMPLETIONS].to_pylist()
-                if name.isprintable()
-            ]
+            matches = names.filter(pc.starts_with(names, typed))[:COMPLETIONS].to_pylist()
+            return [name for name in matches if name.isprintable()]
     return []
 
 
@@ -120,7 +118,9 @@ def similar(
     from graphembed.cli.results import ResultWriter
     from graphembed.models.rankings import Results
 
-    writer, model, kind = ResultWriter(output, as_json, [path, *names]), open_model(path, encoding), search["kind"]
+    writer = ResultWriter(output, as_json, [path, *names])
+    model = open_model(path, encoding)
+    kind = search["kind"]
     if every_key:
         blocks = (Results(*block) for block in model.all_neighbours(**search))
         return writer.write(model, blocks, names=names, encoding=encoding, kind=kind, prefixed=kind is None)
@@ -128,7 +128,8 @@ def similar(
         raise InputError(
             f"--same-region needs an .arrow model from `graphembed sessions --regions`, which {path} is not"
         )
-    search |= {"same_region": True} if same_region else {}
+    if same_region:
+        search["same_region"] = True
     added, subtracted = ([_key_of(model, text, kind) for text in texts] for texts in (keys + positive, negative))
     queries = added if model.keys.kinds is None else list(keys)
     if positive or negative:
@@ -186,7 +187,10 @@ def info(path: str, as_json: bool, encoding: str | None) -> None:
     if as_json:
         click.echo(json.dumps(summary.facts(model), indent=2))
         return
-    for name, text in summary.lines(model) + [("checksums", "all match")] * checked:
+    lines = summary.lines(model)
+    if checked:
+        lines.append(("checksums", "all match"))
+    for name, text in lines:
         click.echo(f"{name:15}{printable(text)}")
 
 
@@ -195,7 +199,8 @@ def open_model(path: str, encoding: str | None) -> "Embedding":
 
     model = load(path, encoding=encoding)
     model.indexes.console = Console(verbose=True)
-    if repeats := model.report.get("repeated_keys"):
+    repeats = model.report.get("repeated_keys")
+    if repeats:
         click.echo(f"{path} repeats a key in {repeats:,} rows; the first row of each key is used", err=True)
     return model
 

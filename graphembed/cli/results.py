@@ -24,7 +24,8 @@ class ResultWriter:
     """Checks the output at once, before the model is opened."""
 
     def __init__(self, output: str | None, as_json: bool, inputs: Iterable[Any] = ()) -> None:
-        self.output, self.as_json = output, as_json
+        self.output = output
+        self.as_json = as_json
         if output is not None:
             result_tables.check_table_path(output, inputs, (".json",) if as_json else result_tables.SUFFIXES)
 
@@ -45,7 +46,8 @@ class ResultWriter:
             from graphembed.readers.names import titles_of
 
             titles = titles_of(model.keys, names, kind, encoding)
-        keys, sizes = model.keys if prefixed else Keys(model.keys.values), []
+        keys = model.keys if prefixed else Keys(model.keys.values)
+        sizes = []
 
         def tables() -> Iterator[Block]:
             for results in blocks:
@@ -79,7 +81,8 @@ def printable(text: str) -> str:
 def _table(results: Results, keys: Keys, titles: pa.Array | None, columns: tuple[str, str]) -> Block:
     """Titles come last, so that the other columns stand where they do without them."""
     found = results.rows >= 0
-    asked, rows = found.nonzero()[0], results.rows[found]
+    asked = found.nonzero()[0]
+    rows = results.rows[found]
     labels = results.queries if isinstance(results.queries, Keys) else results.labels or keys.take(results.queries)
     table: dict[str, Column] = {
         columns[0]: labels.take(asked),
@@ -89,7 +92,8 @@ def _table(results: Results, keys: Keys, titles: pa.Array | None, columns: tuple
     if results.reasons is not None:
         reasons = results.reasons[found]
         offsets = as_arrow(np.append(0, (reasons >= 0).sum(axis=1).cumsum()))
-        because = keys.take(reasons := reasons[reasons >= 0])
+        reasons = reasons[reasons >= 0]
+        because = keys.take(reasons)
         typed = because.kinds is None and isinstance(because.values, pa.Array)
         table["because"] = pa.LargeListArray.from_arrays(offsets, because.values if typed else because.names())
     if results.popular is not None:
@@ -112,13 +116,15 @@ def _aligned(table: Block, query: str, result: str) -> str:
 
     lines = []
     for _, group in groupby(result_tables.records(table), lambda record: record[query]):
-        first = (found := list(group))[0]
+        found = list(group)
+        first = found[0]
         heading = click.style(printable(titled(first[query], first.get("query_name"))), bold=True)
-        lines.append(heading + "  (the most popular: nothing else is known)" * first.get("popular", False))
+        if first.get("popular"):
+            heading += "  (the most popular: nothing else is known)"
+        lines.append(heading)
         for record in found:
             reasons = record.get("because_names") or record.get("because")
-            because = (
-                f"  (because of {('; ' if 'name' in record else ', ').join(map(str, reasons))})" if reasons else ""
-            )
+            separator = "; " if "name" in record else ", "
+            because = f"  (because of {separator.join(map(str, reasons))})" if reasons else ""
             lines.append(printable(f"  {record['score']:6.3f}  {titled(record[result], record.get('name'))}{because}"))
     return "".join(f"{line}\n" for line in lines)

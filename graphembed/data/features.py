@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from graphembed.data.column_types import CATEGORIES, DATES, NUMBERS, YEAR_SECONDS, YES_OR_NO
+from graphembed.data.growth import with_rows
 from graphembed.data.written import WrittenColumn, iso_dates, written_from_arrays, written_to_arrays
 from walks.support.buffers import as_arrow, as_indices, as_numpy, codes_of, text_array
 from walks.support.errors import InputError
@@ -32,7 +33,7 @@ class Entries(NamedTuple):
     codes: np.ndarray
     values: np.ndarray
     names: pa.Array
-    form: int  # the type of these features
+    feature_type: int  # the type of these features
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,8 @@ class Features:
     keys: Keys
     values: sp.csr_array  # float32, keys by features
     names: pa.Array  # of each feature
-    forms: np.ndarray  # int8, the type of each feature
-    ways: dict[str, str] = field(default_factory=dict)  # the type of each column, so that later files read alike
+    feature_types: np.ndarray  # int8
+    column_types: dict[str, str] = field(default_factory=dict)  # so that later files read alike
     source: str = "the features"
     holder: str = ""  # the name of the column of keys, which may be a kind's
     numbered: bool = False  # the keys are only the numbers of a matrix's rows
@@ -49,14 +50,16 @@ class Features:
 
     @classmethod
     def of(
-        cls, keys: Keys, parts: Sequence[Entries], ways: dict[str, str], source: str, holder: str = ""
+        cls, keys: Keys, parts: Sequence[Entries], column_types: dict[str, str], source: str, holder: str = ""
     ) -> "Features":
         """The parts side by side, with a row for each key."""
         blocks = [_as_block(part, len(keys)) for part in parts]
         values = sp.hstack(blocks, "csr") if blocks else sp.csr_array((len(keys), 0), dtype=np.float32)
         names = pa.chunked_array([part.names.cast(pa.large_string()) for part in parts], pa.large_string())
-        forms = np.array([part.form for part in parts], np.int8).repeat([len(part.names) for part in parts])
-        return cls(keys, values, names.combine_chunks(), forms, ways, source, holder)
+        feature_types = np.array([part.feature_type for part in parts], np.int8).repeat(
+            [len(part.names) for part in parts]
+        )
+        return cls(keys, values, names.combine_chunks(), feature_types, column_types, source, holder)
 
     @classmethod
     def from_arrays(cls, keys: Keys, arrays: Mapping[str, Any]) -> "Features":
@@ -68,8 +71,8 @@ class Features:
     def to_arrays(self) -> dict[str, Any]:
         """All that a model file keeps of these features, as NumPy, flat Arrow and CSR arrays."""
         used = self._without_unused_names()
-        column_types = text_array([json.dumps(self.ways)])
-        encoding = {"values": used.values, "names": used.names, "forms": used.forms, "ways": column_types}
+        column_types = text_array([json.dumps(self.column_types)])
+        encoding = {"values": used.values, "names": used.names, "forms": used.feature_types, "ways": column_types}
         return encoding | written_to_arrays(self.written)
 
     @property
@@ -128,13 +131,15 @@ class Features:
         written = {name: _overlaid_column(self, newer, name) for name in self.written | newer.written}
         fresh = ~as_numpy(pc.is_in(newer.names, self.names))
         names = pa.concat_arrays([self.names, newer.names.filter(as_arrow(fresh))])
-        forms = np.concatenate([self.forms, newer.forms[fresh]])
+        feature_types = np.concatenate([self.feature_types, newer.feature_types[fresh]])
         old = self.values.tocoo()
         new = newer.values.tocoo()
         new_features = as_indices(pc.index_in(newer.names, names))[new.col]
 
         # A cell is a key in a column. "No" fills a cell too, though training has no entry for it.
-        column_names = pc.if_else(pc.is_in(names, text_array(list(written))), names, _column_names(names, forms))
+        column_names = pc.if_else(
+            pc.is_in(names, text_array(list(written))), names, _column_names(names, feature_types)
+        )
         columns = codes_of(pa.concat_arrays([column_names, text_array(list(newer.written))]))
         width = np.int64(len(columns))
         filled = [new.row * width + columns[new_features]]
@@ -146,11 +151,18 @@ class Features:
         rows = np.concatenate([old.row[kept], new.row])
         features = np.concatenate([old.col[kept], new_features])
         values = sp.csr_array((data, (rows, features)), (len(newer.keys), len(names)))
-        return replace(newer, values=values, names=names, forms=forms, ways=self.ways | newer.ways, written=written)
+        return replace(
+            newer,
+            values=values,
+            names=names,
+            feature_types=feature_types,
+            column_types=self.column_types | newer.column_types,
+            written=written,
+        )
 
     def summary(self) -> str:
         """How each column was taken: `'genres' as lists with bars, 'year' as numbers`."""
-        parts = [f"{name!r} as {taken}" if name else f"as {taken}" for name, taken in self.ways.items()]
+        parts = [f"{name!r} as {taken}" if name else f"as {taken}" for name, taken in self.column_types.items()]
         if len(parts) > SUMMARISED:
             parts[SUMMARISED:] = ["..."]
         return ", ".join(parts)
@@ -158,8 +170,8 @@ class Features:
     @cached_property
     def column_names(self) -> list[str]:
         """The columns that `column` gives."""
-        encoded = self._columns.filter(as_arrow(self.forms != COORDINATE)).unique().to_pylist()
-        flags = [name for name, column_type in self.ways.items() if name and column_type == YES_OR_NO]
+        encoded = self._columns.filter(as_arrow(self.feature_types != COORDINATE)).unique().to_pylist()
+        flags = [name for name, column_type in self.column_types.items() if name and column_type == YES_OR_NO]
         return list(dict.fromkeys([*self.written, *encoded, *flags]))
 
     def column(self, name: str) -> WrittenColumn | None:
@@ -173,17 +185,17 @@ class Features:
             return None
         features = np.flatnonzero(as_numpy(pc.is_in(self._columns, text_array([name]))))
         entries = self.values[:, features].tocoo()
-        column_type = self.ways.get(name, CATEGORIES)
+        column_type = self.column_types.get(name, CATEGORIES)
         if column_type == YES_OR_NO:
             return self._decoded_flags(entries.row)
-        if self.forms[features[0]] == NUMBER:
+        if self.feature_types[features[0]] == NUMBER:
             return _decoded_numbers(entries.row, entries.data, column_type)
         texts = pc.replace_substring_regex(self.names.take(as_arrow(features)), r"^[^=]*=", "", max_replacements=1)
         return WrittenColumn.of(entries.row, texts.take(as_arrow(entries.col)), column_type)
 
     @cached_property
     def _columns(self) -> pa.Array:
-        return _column_names(self.names, self.forms)
+        return _column_names(self.names, self.feature_types)
 
     def _decoded_flags(self, yes_rows: np.ndarray) -> WrittenColumn:
         """The encoding has only the yeses, so every other key of a described kind has a no."""
@@ -195,11 +207,11 @@ class Features:
 
     def _without_unused_names(self) -> "Features":
         used = np.bincount(self.values.indices, minlength=len(self.names)) > 0
-        used |= self.forms == COORDINATE  # these say how wide the vectors are
+        used |= self.feature_types == COORDINATE  # these say how wide the vectors are
         if used.all():
             return self
         names = self.names.filter(as_arrow(used))
-        return replace(self, values=self.values[:, used], names=names, forms=self.forms[used])
+        return replace(self, values=self.values[:, used], names=names, feature_types=self.feature_types[used])
 
     def _key_advice(self, keys: Keys, kind: str | None) -> str:
         """The way out where no key matches: the column that does hold the data's keys, if there is one."""
@@ -230,15 +242,9 @@ class Features:
         return Keys(pc.struct_field(parts, "key"), kinds.astype(keys.kinds.dtype), keys.kind_names)
 
 
-def column_codes(names: pa.Array, forms: np.ndarray) -> np.ndarray:
+def column_codes(names: pa.Array, feature_types: np.ndarray) -> np.ndarray:
     """A number for each feature that it shares with the others of its column: "genre=jazz" with "genre=soul"."""
-    return codes_of(_column_names(names, forms))
-
-
-def with_rows(matrix: sp.csr_array, count: int) -> sp.csr_array:
-    """The matrix with empty rows added, and without a copy of its entries."""
-    indptr = np.pad(matrix.indptr, (0, count - matrix.shape[0]), "edge")
-    return sp.csr_array((matrix.data, matrix.indices, indptr), (count, matrix.shape[1]))
+    return codes_of(_column_names(names, feature_types))
 
 
 def _as_block(part: Entries, height: int) -> sp.csr_array:
@@ -246,11 +252,11 @@ def _as_block(part: Entries, height: int) -> sp.csr_array:
     return sp.csr_array((part.values.astype(np.float32), places), (height, len(part.names)))
 
 
-def _column_names(names: pa.Array, forms: np.ndarray) -> pa.Array:
+def _column_names(names: pa.Array, feature_types: np.ndarray) -> pa.Array:
     """The column of each feature, in lower case: "genre" for "genre=jazz", and "year" for the number "year"."""
     prefixes = pc.replace_substring_regex(names, r"(?s)=.*", "")
     prefixes = pc.if_else(pc.match_substring(names, "="), prefixes, text_array([NAMELESS])[0])
-    return pc.utf8_lower(pc.if_else(as_arrow(forms == NUMBER), names, prefixes))
+    return pc.utf8_lower(pc.if_else(as_arrow(feature_types == NUMBER), names, prefixes))
 
 
 def _decoded_numbers(rows: np.ndarray, numbers: np.ndarray, column_type: str) -> WrittenColumn:
@@ -274,8 +280,8 @@ def _overlaid_column(older: Features, newer: Features, name: str) -> WrittenColu
 
 def _check_width(old: Features, new: Features) -> None:
     """Later vectors must be as wide as the first, unless they are sparse and name only some coordinates."""
-    old_columns = old._columns.filter(as_arrow(old.forms == COORDINATE)).to_pylist()
-    new_columns = new._columns.filter(as_arrow(new.forms == COORDINATE)).to_pylist()
+    old_columns = old._columns.filter(as_arrow(old.feature_types == COORDINATE)).to_pylist()
+    new_columns = new._columns.filter(as_arrow(new.feature_types == COORDINATE)).to_pylist()
     if not new_columns or np.diff(new.values.indptr).max() < len(new_columns):
         return
     before = old_columns.count(new_columns[-1])

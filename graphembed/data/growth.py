@@ -16,6 +16,10 @@ def grown(values: Any, size: int) -> Any:
     rows, *others = values.shape
     if not sp.issparse(values):
         return np.pad(values, [(0, size - rows)] + [(0, 0)] * len(others))
-    indptr = np.pad(values.indptr, (0, size - rows), "edge")
-    width = size if others == [rows] else others[0]
-    return sp.csr_array((values.data, values.indices, indptr), (size, width))
+    return with_rows(values, size, size if others == [rows] else None)
+
+
+def with_rows(matrix: sp.csr_array, count: int, width: int | None = None) -> sp.csr_array:
+    """The matrix with empty rows, and perhaps columns, added. It is made without a copy of its entries."""
+    indptr = np.pad(matrix.indptr, (0, count - matrix.shape[0]), "edge")
+    return sp.csr_array((matrix.data, matrix.indices, indptr), (count, width or matrix.shape[1]))

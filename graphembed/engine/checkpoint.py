@@ -36,7 +36,8 @@ def checkpoint_folder(settings: Settings) -> Path | None:
     """The folder that the settings name, which is made if need be."""
     if settings.checkpoint is None:
         return None
-    if (folder := Path(settings.checkpoint)).is_file():
+    folder = Path(settings.checkpoint)
+    if folder.is_file():
         raise InputError(f"checkpoint= takes a folder, and {folder} is a file")
     folder.mkdir(parents=True, exist_ok=True)
     return folder
@@ -49,9 +50,10 @@ def has_reached_main_stage(folder: Path) -> bool:
 
 def saved_position(settings: Settings) -> dict[str, Any] | None:
     """What the folder's main checkpoint says of its run, if there is one."""
-    if settings.checkpoint is None or not (path := Path(settings.checkpoint, FILE_NAME)).is_file():
+    if settings.checkpoint is None:
         return None
-    return _position(load(path), path)
+    path = Path(settings.checkpoint, FILE_NAME)
+    return _position(load(path), path) if path.is_file() else None
 
 
 def _position(model: Embedding, path: Path) -> dict[str, Any]:
@@ -72,7 +74,9 @@ def _for_keys(model: Embedding, keys: Keys, path: Path) -> Embedding:
     if found.null_count:
         raise InputError(f"{path} is from a run with other keys; repeat that run, or choose another folder")
     rows = found.to_numpy()
-    inputs, contexts = model.input_vectors[rows], model.context_vectors[rows]  # type: ignore[index]
+    assert model.input_vectors is not None and model.context_vectors is not None
+    inputs = model.input_vectors[rows]
+    contexts = model.context_vectors[rows]
     offsets = None if model.score_offsets is None else model.score_offsets[rows]
     return Embedding(keys, inputs, None, model.trained[rows], inputs, contexts, score_offsets=offsets)
 
@@ -91,7 +95,10 @@ class Checkpoints:
     """Does nothing unless the settings name a folder. Each stage of a recipe has its own file there."""
 
     def __init__(self, job: Job, console: Console, stage: str = "") -> None:
-        self.job, self.console, self.stopping, self.saves = job, console, False, 0
+        self.job = job
+        self.console = console
+        self.stopping = False
+        self.saves = 0
         folder = checkpoint_folder(job.settings)
         self.path = folder and folder / (f"{stage}-{FILE_NAME}" if stage else FILE_NAME)
         if self.path and not self.path.exists() and has_reached_main_stage(self.path.parent):
@@ -157,23 +164,26 @@ class Checkpoints:
         began = time.monotonic()
         if not self.path or not (self.stopping or began >= self.due or progress.done == progress.chunks):
             return
-        model, self._current = self._model(tables(), progress), False
+        model = self._model(tables(), progress)
+        self._current = False
         with unless_unwritable(self.path):
             model.save(self.path)
-            self._current, self.saves = True, self.saves + 1
+            self._current = True
+            self.saves += 1
         now = time.monotonic()
         self.due = now + max(self.job.settings.checkpoint_interval, (now - began) / LARGEST_TIME_SHARE)
         if self.stopping:
             raise self._stopped()
 
     def _model(self, tables: Tables, progress: Progress) -> Embedding:
-        position: dict[str, Any] = {
+        position = {
             "format": self.format,
             "done": progress.done,
             "chunks": progress.chunks,
             "seed": self.job.seed,
+            "identity": self.identity,
+            "losses": progress.sums.tolist(),
         }
-        position |= {"identity": self.identity, "losses": progress.sums.tolist()}
         trained = Trained.of(self.job, tables, {"checkpoint": position})
         offsets = tables.biases if len(tables.biases) else None  # the published bias would round
         return replace(trained.model(trained.inputs), score_offsets=offsets)

@@ -32,9 +32,11 @@ def remembered(settings: Settings, name: str, data: Iterable[Any], choose: Calla
 
     `data` are the arrays that the choice is made on. A run with others, or with other settings, is refused.
     """
-    if (folder := checkpoint_folder(settings)) is None:
+    folder = checkpoint_folder(settings)
+    if folder is None:
         return as_stored(choose())  # type: ignore[no-any-return]
-    path, options = folder / FILE_NAME, {each: getattr(settings, each) for each in Settings.names() if each not in FREE}
+    path = folder / FILE_NAME
+    options = {each: getattr(settings, each) for each in Settings.names() if each not in FREE}
     plain = {each: value for each, value in options.items() if not isinstance(value, list | tuple)}
     identity = as_stored({"data": digest(data)} | plain)
 
@@ -44,7 +46,8 @@ def remembered(settings: Settings, name: str, data: Iterable[Any], choose: Calla
         except (ValueError, TypeError):
             raise InputError(f"{path} is damaged; delete it, and the run makes its trials again") from None
 
-    if found := read().get(name):
+    found = read().get(name)
+    if found:
         check_same(path, found["identity"], identity)
         Console(settings.verbose).say(f"Using what the trials chose before, from {path}")
     elif has_reached_main_stage(folder):

@@ -103,8 +103,8 @@ class Job:
         self.keep, shares = Subsampling.of(self.frequencies, 0 if self.corpus.stars else self.sample)
         self.scales = rate_scales(shares, settings.rate_exponent)
         self.shard_of = deal_shards(shares, self.shards)
-        if start and start.pace is not None:
-            self.scales *= start.pace
+        if start and start.rate_multipliers is not None:
+            self.scales *= start.rate_multipliers
         if start and start.counts is not None:
             # Old rows keep their shares of the noise. A new row's must match its share of these pairs, not of all time.
             known = np.flatnonzero(self.paired[: len(start.counts)] & (start.counts > 0))

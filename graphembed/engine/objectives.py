@@ -1,27 +1,27 @@
 """The main term of a loss: it pulls a centre to its window's contexts, and says what pushes back."""
 
 import math
-from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 from graphembed.engine.kernel.modes import Mode
+from graphembed.options.training import NEGATIVES, NOISE_EXPONENT, SOFTMAX_NEGATIVES, TEMPERATURE
 from walks.support.errors import InputError, check_count, check_number
 
 MAX_SOFTMAX_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Objective(ABC):
+class Objective:
     """Negatives are k draws in proportion to count^exponent."""
 
     name: ClassVar[str]
     mode: ClassVar[Mode]
     learning_rate: ClassVar[float]
     has_biases: ClassVar[bool] = False  # a learnt one for each row, from which log(k Q) is taken
-    k: int = 5
+    k: int = NEGATIVES
     _: KW_ONLY
-    exponent: float = 0.75
+    exponent: float = NOISE_EXPONENT
     weight: float = 1.0
 
     def __post_init__(self) -> None:
@@ -29,14 +29,12 @@ class Objective(ABC):
         check_number("exponent", self.exponent, -2, 2)
         check_number("weight", self.weight, 0, 1e6)
 
-    @abstractmethod
     def sampled_negatives(self, contexts: float, rows: int) -> int:
-        """How many of a table's rows are scored as the negatives of a centre with this many contexts."""
+        """How many of a table's rows are scored as the negatives of a centre with this many contexts.
 
-
-def _weighted_sample(nominal: float) -> int:
-    """A few negatives share the weight of the nominal number, k for each context."""
-    return max(4, round(1.35 * math.sqrt(nominal)))
+        Usually a few share the weight of the nominal number, which is k for each context.
+        """
+        return max(4, round(1.35 * math.sqrt(contexts * self.k)))
 
 
 @dataclass(frozen=True)
@@ -47,9 +45,6 @@ class Negatives(Objective):
     mode = Mode.LOGISTIC
     learning_rate = 0.012
 
-    def sampled_negatives(self, contexts: float, rows: int) -> int:
-        return _weighted_sample(contexts * self.k)
-
 
 @dataclass(frozen=True)
 class NCE(Objective):
@@ -59,9 +54,6 @@ class NCE(Objective):
     has_biases = True
     mode = Mode.LOGISTIC
     learning_rate = 0.012
-
-    def sampled_negatives(self, contexts: float, rows: int) -> int:
-        return _weighted_sample(contexts * self.k)
 
 
 @dataclass(frozen=True)
@@ -85,9 +77,9 @@ class SampledSoftmax(Objective):
     name = "sampled-softmax"
     mode = Mode.SAMPLED_SOFTMAX
     learning_rate = 0.02
-    k: int = 256
+    k: int = SOFTMAX_NEGATIVES
     _: KW_ONLY
-    temperature: float = 0.19
+    temperature: float = TEMPERATURE
 
     def __post_init__(self) -> None:
         super().__post_init__()

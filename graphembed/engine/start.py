@@ -14,17 +14,17 @@ class Start:
     inputs: np.ndarray
     contexts: np.ndarray
     known: np.ndarray | None = None  # marks the rows to take, which then count as trained; by default all are taken
-    pace: np.ndarray | None = None  # each row of the corpus learns at this share of its usual rate
+    rate_multipliers: np.ndarray | None = None  # for each row of the corpus
     identity: Sequence[Any] = ()  # the arrays by which a checkpoint recognises this start
     counts: np.ndarray | None = None  # how often each row occurred in earlier data
     biases: np.ndarray | None = None  # NCE's, as a model publishes them
     in_place: bool = False  # the tables are an earlier run's, whole and padded, and may be overwritten
 
     @classmethod
-    def of(cls, model: Any, pace: np.ndarray) -> "Start":
+    def of(cls, model: Any, rates: np.ndarray) -> "Start":
         """Go on from a model, on new data."""
         tables = model.input_vectors, model.context_vectors
-        return cls(*tables, model.trained, pace, [model.vectors, pace], model.counts, model.biases)
+        return cls(*tables, model.trained, rates, [model.vectors, rates], model.counts, model.biases)
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """The places among these rows of those that have values here."""

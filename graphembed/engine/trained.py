@@ -26,7 +26,8 @@ class Trained:
 
     @classmethod
     def of(cls, job: Job, tables: Tables, report: dict[str, Any]) -> "Trained":
-        counts, on_disk = job.frequencies.round().astype(np.int64), job.settings.ray is not None
+        counts = job.frequencies.round().astype(np.int64)
+        on_disk = job.settings.ray is not None
         biases = None if job.log_noise is None else tables.biases + job.log_noise
         return cls(job.corpus.keys, tables, counts, job.paired, job.recorded_settings(), biases, on_disk, report)
 

@@ -15,7 +15,6 @@ from graphembed.evaluation.common import (
     Scores,
     TooLittleToTest,
     generator,
-    numbered_lines,
     rows_in,
     split_name,
     two_parts,
@@ -36,7 +35,7 @@ from graphembed.readers.events import read_sessions
 from graphembed.readers.sessions import Sessions
 from graphembed.recipes.check.splits import time_of_cut
 from graphembed.support.console import Console
-from graphembed.tables.streams import Source, input_name
+from graphembed.tables.streams import Source, input_name, numbered_lines
 from walks.support.buffers import codes_of
 from walks.support.errors import InputError, check_number
 from walks.support.keys import Keys

@@ -1,7 +1,7 @@
 """What the protocols share."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ from graphembed.formats.model_file import HEADER
 from graphembed.formats.suffixes import FORMATS
 from graphembed.models.embedding import Embedding
 from graphembed.options.evaluation import FOR_FILES_ONLY, Splitting
-from graphembed.tables.streams import Source, format_suffix, is_path, line_blocks
+from graphembed.tables.streams import format_suffix, is_path
 from walks.support.errors import InputError, check_count
 from walks.support.keys import Keys
 
@@ -107,11 +107,3 @@ def refuse_unused(options: dict[str, Any], reason: str) -> None:
     for name, value in options.items():
         if value is not None:
             raise InputError(f"{name}= does not apply when {reason}")
-
-
-def numbered_lines(path: Source) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, trimmed."""
-    for first, block in line_blocks(path):
-        for number, line in enumerate(block.decode().split("\n"), first):
-            if line.strip():
-                yield number, line.strip()

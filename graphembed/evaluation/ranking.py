@@ -15,8 +15,7 @@ from graphembed.ranking.ranker import NEXT, VECTORS
 from graphembed.ranking.search import top_k, units
 from graphembed.ranking.task import LONGEST_HISTORY, Baseline, Task
 from graphembed.recipes.check.examples import Examples, Observed
-from graphembed.recipes.check.metrics import Quality, lead_in_errors
-from graphembed.recipes.check.outcome import SURE
+from graphembed.recipes.check.metrics import Quality, lead_in_errors, verdict_on
 from walks.support.buffers import as_numpy
 from walks.support.keys import Keys
 
@@ -68,7 +67,7 @@ class RankingTest:
             **({} if by_vectors is None else {"vectors": self.metrics(by_vectors)}),
             "baselines": baselines,
             "best_baseline": ranked[0],
-            "verdict": "better" if lead > SURE else "worse" if lead < -SURE else "noise",
+            "verdict": verdict_on(lead),
             "counting": next(baselines[key] for key in ranked if key.startswith("counting")),
             "popular": self._most_popular(),
             "k": self.k,

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from scipy.stats import spearmanr
 
-from graphembed.evaluation.common import Scores, numbered_lines
+from graphembed.evaluation.common import Scores
 from graphembed.models.embedding import Embedding
 from graphembed.models.loading import as_model
 from graphembed.options.evaluation import (
     VOCABULARY,
 )
 from graphembed.ranking.search import top_k, units
-from graphembed.tables.streams import Source, input_name
+from graphembed.tables.streams import Source, input_name, numbered_lines
 from walks.support.errors import InputError, check_count
 
 Lines = list[tuple[int, str]]
@@ -67,9 +67,10 @@ def _read_analogies(path: Source, lines: Lines) -> dict[str, list[list[str]]]:
     sections: dict[str, list[list[str]]] = {}
     section = "questions"
     for number, line in lines:
+        words = line.lower().split()
         if line.startswith(":"):
             section = line[1:].strip()
-        elif len(words := line.lower().split()) == 4:
+        elif len(words) == 4:
             sections.setdefault(section, []).append(words)
         else:
             raise InputError(f"{input_name(path)}, line {number}: an analogy has four words, not {len(words)}")
@@ -90,7 +91,8 @@ def _rated_pair(line: str) -> tuple[str, str, float] | None:
 def _read_pairs(path: Source, lines: Lines) -> list[tuple[str, str, float]]:
     pairs = []
     for at, (number, line) in enumerate(lines):
-        if pair := _rated_pair(line):
+        pair = _rated_pair(line)
+        if pair:
             pairs.append(pair)
         elif at > 0 or len(lines) == 1:  # the first line may be a header
             raise InputError(f"{input_name(path)}, line {number}: expected two words and a rating, not {line[:60]!r}")
@@ -105,7 +107,8 @@ def _analogies(model: Embedding, row_of: dict[str, int], size: int, sections: di
     covered = places.min(axis=1) >= 0
     a, b, c, answer = places[covered].T
     given = 3 * np.arange(len(answer) + 1), places[covered, :3].ravel()
-    right, nearest = np.zeros_like(covered), np.zeros_like(covered)
+    right = np.zeros_like(covered)
+    nearest = np.zeros_like(covered)
     right[covered] = top_k(table[b] + table[c] - table[a], table, 1, excluded=given)[0][:, 0] == answer
     nearest[covered] = top_k(table[c], table, 1, excluded=given)[0][:, 0] == answer
 
@@ -123,12 +126,14 @@ def _analogies(model: Embedding, row_of: dict[str, int], size: int, sections: di
 
 def _similarities(model: Embedding, row_of: dict[str, int], pairs: list[tuple[str, str, float]]) -> Scores:
     vectors = {word: model.vectors[row_of[word]] for pair in pairs for word in pair[:2] if word in row_of}
-    if model.settings.get("subwords") and (unseen := [*{word for pair in pairs for word in pair[:2]} - vectors.keys()]):
+    unseen = list({word for pair in pairs for word in pair[:2]} - vectors.keys())
+    if model.settings.get("subwords") and unseen:
         spelt = model.vectors_for(unseen)
         vectors |= {word: vector for word, vector in zip(unseen, spelt.vectors, strict=True) if vector.any()}
     known = [pair for pair in pairs if pair[0] in vectors and pair[1] in vectors]
     ends = np.reshape([(vectors[one], vectors[other]) for one, other, _ in known], (-1, 2, model.dimensions))
-    first, second = units(ends[:, 0]), units(ends[:, 1])
+    first = units(ends[:, 0])
+    second = units(ends[:, 1])
     ratings = [rating for _, _, rating in known]
     spelling = [len({*one} & {*other}) / (len({*one, *other}) or 1) for one, other, _ in known]
     return {

@@ -27,7 +27,8 @@ def estimate(attributes: Features, region_names: pa.Array, known: np.ndarray, un
     order = np.argsort(regions, kind="stable")
     homeless = ~known & described
     for members in np.split(order, np.flatnonzero(np.diff(regions[order])) + 1):
-        donors, new = members[known[members]], members[~known[members]]
+        donors = members[known[members]]
+        new = members[~known[members]]
         if regions[members[0]] < 0 or not len(donors) or not len(new):
             continue
         homeless[new] = False
@@ -44,11 +45,14 @@ def _borrow(result: np.ndarray, new: np.ndarray, donors: np.ndarray, features: n
     whole_rows = (features[donors] + 0).view(f"V{features[0].nbytes}")  # sort quickly; adding 0 turns -0 into 0
     _, firsts, profile_of, sizes = np.unique(whole_rows, return_index=True, return_inverse=True, return_counts=True)
     members = sp.csr_array((np.ones(len(donors), np.float32), (profile_of.ravel(), np.arange(len(donors)))))
-    profiles, queries = features[donors[firsts]], features[new]
+    profiles = features[donors[firsts]]
+    queries = features[new]
     if len(profiles) > EXACT_LIMIT and profiles.shape[1] > TREE_AXES:
         axes = np.linalg.eigh(np.cov(profiles.T))[1][:, -TREE_AXES:]
-        profiles, queries = profiles @ axes, queries @ axes
-    nearest = KDTree(profiles, balanced_tree=False).query(queries, list(range(1, min(NEIGHBOURS, len(sizes)) + 1)))[1]
+        profiles = profiles @ axes
+        queries = queries @ axes
+    ranks = list(range(1, min(NEIGHBOURS, len(sizes)) + 1))
+    _, nearest = KDTree(profiles, balanced_tree=False).query(queries, ranks)
     counts = sizes[nearest]
     needed = counts.cumsum(axis=1) - counts < NEIGHBOURS
     shares = (needed / (counts * needed).sum(axis=1, keepdims=True)).astype(np.float32)
@@ -58,28 +62,33 @@ def _borrow(result: np.ndarray, new: np.ndarray, donors: np.ndarray, features: n
 
 def _points(attributes: Features, known: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Points at which each column's usual difference is about 1, and whether a listing has any value to go by."""
-    blocks, described = [np.zeros((len(known), 1), np.float32)], np.zeros(len(known), bool)
-    values, columns = attributes.values.tocsc(), column_codes(attributes.names, attributes.forms)
+    blocks = [np.zeros((len(known), 1), np.float32)]
+    described = np.zeros(len(known), bool)
+    values = attributes.values.tocsc()
+    columns = column_codes(attributes.names, attributes.feature_types)
     numbers = {}
-    for trait in np.flatnonzero(attributes.forms == NUMBER).tolist():
-        cells, entries = np.full(len(known), np.nan), slice(*values.indptr[trait : trait + 2])
+    for feature in np.flatnonzero(attributes.feature_types == NUMBER).tolist():
+        cells = np.full(len(known), np.nan)
+        entries = slice(*values.indptr[feature : feature + 2])
         cells[values.indices[entries]] = values.data[entries]
-        numbers[attributes.names[trait].as_py()] = cells
+        numbers[attributes.names[feature].as_py()] = cells
     amounts = []
     if numbers.keys() >= {"latitude", "longitude"}:
         north, east = (np.radians(numbers.pop(name)) for name in ("latitude", "longitude"))
         sphere = np.column_stack([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
         amounts.append((sphere, MOST_REACH))
     amounts += [(cells[:, None], np.inf) for cells in numbers.values()]
-    seen = (attributes.forms != NUMBER) & (known @ abs(values) > 0)
+    seen = (attributes.feature_types != NUMBER) & (known @ abs(values) > 0)
     for column in np.unique(columns[seen]):
-        traits = np.flatnonzero(seen & (columns == column))
-        random = np.random.default_rng(0).normal(size=(len(traits), CODE_WIDTH))
-        points = (values[:, traits] @ (np.eye(len(traits)) if len(traits) <= CODE_WIDTH else random)).astype(np.float32)
+        members = np.flatnonzero(seen & (columns == column))
+        random = np.random.default_rng(0).normal(size=(len(members), CODE_WIDTH))
+        codes = np.eye(len(members)) if len(members) <= CODE_WIDTH else random
+        points = (values[:, members] @ codes).astype(np.float32)
         blocks.append(points * inverse_norms(points)[:, None])
         described |= points.any(axis=1)
     for points, most in amounts:
-        if (given := ~np.isnan(points.sum(axis=1)))[known].any():
+        given = ~np.isnan(points.sum(axis=1))
+        if given[known].any():
             blocks.append(_scaled(points, given, groups, most))
             described |= given
     return np.hstack(blocks), described

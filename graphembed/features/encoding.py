@@ -10,6 +10,7 @@ import scipy.sparse as sp
 
 from graphembed.data.features import CATEGORY, COORDINATE, NUMBER, WORD, Entries, Features, column_codes
 from graphembed.formats.typed_values import storable
+from graphembed.support.sparse import entry_rows
 from walks.support.buffers import as_arrow, as_numpy, text_array
 from walks.support.keys import Keys
 
@@ -25,63 +26,71 @@ MOST_PAIRED = 10  # a key with more categories than this has no pairs, whose num
 @storable
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """Weighs traits by rarity (TF-IDF), and lets every column of the features count the same."""
+    """Weighs features by rarity (TF-IDF), and lets every column of the features count the same."""
 
-    names: Keys  # of the traits that it makes
+    names: Keys  # of the features that it makes
     weights: np.ndarray
     columns: np.ndarray  # for each of those, a number for the column that it comes from
     measures: Keys  # the names of numbers and coordinates
     knots: np.ndarray  # a row for each: a number's quantiles, or a coordinate's mean and scale
-    paired: bool  # whether two traits together, as in a cheap villa, are one more
+    paired: bool  # whether two features together, as in a cheap villa, are one more
 
     @classmethod
     def fit(cls, features: Features, known: np.ndarray, paired: bool = False) -> tuple["Encoder", sp.csr_array]:
-        """An encoder for the traits of the rows marked `known`, and what it makes of all the rows."""
+        """An encoder for the features of the rows marked `known`, and what it makes of all the rows."""
         encoder = cls(Keys([]), np.empty(0), np.empty(0), *_knots(features, known), paired)
         plain = encoder._expanded(features)
-        holders = np.bincount(plain.values.indices[known.repeat(np.diff(plain.values.indptr))], None, len(plain.names))
-        kept = holders > (plain.forms == WORD)  # one key's word teaches nothing, but one listing may be all of a region
+        is_of_known = known[entry_rows(plain.values)]
+        holders = np.bincount(plain.values.indices[is_of_known], minlength=len(plain.names))
+        # One key's word teaches nothing, but one listing may be all of a region.
+        kept = holders > (plain.feature_types == WORD)
         weights = np.log((1 + known.sum()) / (1 + holders[kept]), dtype=np.float32) + 1
         names = plain.names.filter(as_arrow(kept))
-        encoder = replace(encoder, names=Keys(names), weights=weights, columns=column_codes(names, plain.forms[kept]))
+        encoder = replace(
+            encoder, names=Keys(names), weights=weights, columns=column_codes(names, plain.feature_types[kept])
+        )
         return encoder, encoder._weighted(plain.values, np.where(kept, kept.cumsum() - 1, -1))
 
     def encode(self, features: Features) -> sp.csr_array:
-        """A row for each key. Traits that the encoder has not met are passed over."""
+        """A row for each key. Features that the encoder has not met are passed over."""
         plain = self._expanded(features)
         return self._weighted(plain.values, self.names.find(plain.names))
 
     def _weighted(self, values: sp.csr_array, places: np.ndarray) -> sp.csr_array:
-        """The traits of each column make a vector of the same length, and a row with every column has length 1."""
-        traits = places.astype(np.int32)[values.indices]
-        data = values.data * np.append(self.weights, np.float32(0))[traits]
-        matrix = sp.csr_array((data, traits.clip(0), values.indptr.copy()), (values.shape[0], max(len(self.names), 1)))
+        """The features of each column make a vector of the same length, and a row with every column has length 1."""
+        places = places.astype(np.int32)[values.indices]
+        data = values.data * np.append(self.weights, np.float32(0))[places]  # an unknown feature, at -1, weighs 0
+        matrix = sp.csr_array((data, places.clip(0), values.indptr.copy()), (values.shape[0], max(len(self.names), 1)))
         matrix.eliminate_zeros()
-        cells, count = np.arange(matrix.shape[0]).repeat(np.diff(matrix.indptr)), self.columns.max(initial=0) + 1
-        if count > 1:
-            cells = np.unique(cells * count + self.columns[matrix.indices], return_inverse=True)[1]
-        matrix.data /= np.sqrt(count * np.bincount(cells, np.square(matrix.data, dtype=float))).astype(np.float32)[
-            cells
-        ]
+        column_count = self.columns.max(initial=0) + 1
+        cells = entry_rows(matrix)  # a cell is one key's features of one column
+        if column_count > 1:
+            cells = np.unique(cells * np.int64(column_count) + self.columns[matrix.indices], return_inverse=True)[1]
+        squares = np.bincount(cells, np.square(matrix.data, dtype=float))
+        matrix.data /= np.sqrt(column_count * squares).astype(np.float32)[cells]
         return matrix
 
     def _expanded(self, features: Features) -> Features:
         """Counts on a logarithmic scale, numbers as bands, places as cells, and coordinates centred."""
-        counted = features.forms <= WORD
+        counted = features.feature_types <= WORD
         counts = features.values if counted.all() else features.values[:, counted]
         counts = sp.csr_array((np.log2(1 + counts.data), counts.indices, counts.indptr), counts.shape)
         plain = replace(
-            features, values=counts, names=features.names.filter(as_arrow(counted)), forms=features.forms[counted]
+            features,
+            values=counts,
+            names=features.names.filter(as_arrow(counted)),
+            feature_types=features.feature_types[counted],
         )
-        categories = np.flatnonzero(plain.forms == CATEGORY)
+        categories = np.flatnonzero(plain.feature_types == CATEGORY)
         if not counted.all():
             plain = _beside(plain, list(self._measured(features)))
         return _beside(plain, [_pairs(plain, categories)]) if self.paired else plain
 
     def _measured(self, features: Features) -> Iterator[Entries]:
         places = self.measures.find(features.names)
-        numbers = np.flatnonzero((features.forms == NUMBER) & (places >= 0))
-        names, values = features.names.take(numbers).to_pylist(), features.values[:, numbers].tocsc()
+        numbers = np.flatnonzero((features.feature_types == NUMBER) & (places >= 0))
+        names = features.names.take(numbers).to_pylist()
+        values = features.values[:, numbers].tocsc()
         given = {
             name: (values.indices[start:stop], values.data[start:stop])
             for name, start, stop in zip(names, values.indptr, values.indptr[1:], strict=False)
@@ -90,25 +99,31 @@ class Encoder:
             yield _cells(given.pop("latitude"), given.pop("longitude"))
         for name, (rows, cells) in given.items():
             yield _bands(name, rows, cells, self.knots[self.measures.row(name)])
-        if len(axes := np.flatnonzero((features.forms == COORDINATE) & (places >= 0))):
-            entries, (means, scales) = features.values[:, axes].tocoo(), self.knots[places[axes], :2].T
+        axes = np.flatnonzero((features.feature_types == COORDINATE) & (places >= 0))
+        if len(axes):
+            entries = features.values[:, axes].tocoo()
+            means, scales = self.knots[places[axes], :2].T
             centred = (entries.data - means[entries.col]) * scales[entries.col]
             yield Entries(entries.row, entries.col, centred, features.names.take(axes), COORDINATE)
 
 
 def _knots(features: Features, known: np.ndarray) -> tuple[Keys, np.ndarray]:
-    measured = np.flatnonzero(features.forms >= NUMBER)
-    values, forms = features.values[:, measured][known].tocsc(), features.forms[measured]
+    """An encoder's `measures` and `knots`."""
+    measured = np.flatnonzero(features.feature_types >= NUMBER)
+    values = features.values[:, measured][known].tocsc()
+    feature_types = features.feature_types[measured]
     knots = np.zeros((len(measured), KNOTS), np.float32)
     for at in np.flatnonzero(np.diff(values.indptr)):
         cells = values.data[values.indptr[at] : values.indptr[at + 1]].astype(float)
-        if forms[at] == NUMBER:
+        if feature_types[at] == NUMBER:
             knots[at] = np.quantile(cells, np.linspace(0, 1, KNOTS))
         else:  # a coordinate that most keys lack is 0 for them, so it is not centred
             mean = cells.mean() * (2 * len(cells) > np.diff(values.indptr).max())
             knots[at, :2] = mean, np.sqrt(np.mean((cells - mean) ** 2))
-    if (varied := (forms == COORDINATE) & (knots[:, 1] > 0)).any():
-        usual = np.median(spreads := knots[varied, 1])
+    varied = (feature_types == COORDINATE) & (knots[:, 1] > 0)
+    if varied.any():
+        spreads = knots[varied, 1]
+        usual = np.median(spreads)
         knots[varied, 1] = (spreads / usual).clip(1 / SPREAD_RANGE, SPREAD_RANGE) / spreads
     return Keys(features.names.take(measured)), knots
 
@@ -117,7 +132,8 @@ def _bands(name: str, rows: np.ndarray, values: np.ndarray, knots: np.ndarray) -
     distinct, places = np.unique(knots, return_inverse=True)
     ranks = np.interp(values, distinct, np.bincount(places, np.linspace(0, 1, KNOTS)) / np.bincount(places))
     ranks = (ranks + np.interp(values, distinct[[0, -1]], [0, 1])) / 2  # ranks alone would hide wide gaps
-    codes, shares = [], []
+    codes = []
+    shares = []
     for first, count in ((0, KNOTS), (KNOTS, 3)):
         below = np.minimum(ranks * (count - 1), count - 2).astype(int)
         codes += [first + below, first + below + 1]
@@ -141,13 +157,14 @@ def _cells(latitudes: tuple[np.ndarray, np.ndarray], longitudes: tuple[np.ndarra
 
 def _pairs(plain: Features, categories: np.ndarray) -> Entries:
     """Each of a key's categories with each of its other categories and bands."""
-    firsts, seconds = (
-        plain.values[:, categories].tocoo(),
-        plain.values[:, partners := np.flatnonzero(plain.forms == CATEGORY)],
-    )
+    partners = np.flatnonzero(plain.feature_types == CATEGORY)
+    firsts = plain.values[:, categories].tocoo()
+    seconds = plain.values[:, partners]
     few = (np.bincount(firsts.row, minlength=len(plain.keys)) <= MOST_PAIRED)[firsts.row]
-    met = seconds[firsts.row[few]].tocoo()  # a line for each category of each key
-    rows, first, second = firsts.row[few][met.row], categories[firsts.col[few]][met.row], partners[met.col]
+    met = seconds[firsts.row[few]].tocoo()  # a row for each category of each key
+    rows = firsts.row[few][met.row]
+    first = categories[firsts.col[few]][met.row]
+    second = partners[met.col]
     # Categories go in the order of their names, which is the same in every file, and bands after them.
     order = np.full(len(plain.names), len(plain.names))
     order[categories] = as_numpy(pc.rank(plain.names.take(categories))) - 1
@@ -161,8 +178,11 @@ def _beside(plain: Features, parts: list[Entries]) -> Features:
     if not parts:
         return plain
     more = Features.of(plain.keys, parts, {}, plain.source)
-    values, names = sp.hstack([plain.values, more.values], "csr"), pa.concat_arrays([plain.names, more.names])
-    return replace(plain, values=values, names=names, forms=np.concatenate([plain.forms, more.forms]))
+    values = sp.hstack([plain.values, more.values], "csr")
+    names = pa.concat_arrays([plain.names, more.names])
+    return replace(
+        plain, values=values, names=names, feature_types=np.concatenate([plain.feature_types, more.feature_types])
+    )
 
 
 def _joined(*parts: str | pa.Array) -> pa.Array:

@@ -24,10 +24,10 @@ MOST_FITTED_ROWS = 100_000
 MOST_SAMPLED_ROWS = 20_000
 MOST_PAIRS = 20_000
 SURE = 3  # standard errors by which a correlation must differ from 0
-# The features count as much as the walks when their correlations add up to this, and a node has this many traits.
+# The features count as much as the walks when their correlations add up to this, and a node has this many of them.
 EVEN_AGREEMENT = 2.0
-EVEN_TRAITS = 6.5
-ONE_TRAIT_ODDS = 0.125
+EVEN_FEATURES = 6.5
+ONE_FEATURE_ODDS = 0.125
 # Features that agree at all take at least this share. Those that agree closely may be mere copies of a neighbour's,
 # so the walks always keep a part.
 LEAST_SHARE = 0.2
@@ -43,7 +43,7 @@ RANDOM_GRAPH_RESTART = 0.25
 # Weak directions, which hold the features' noise, are turned down until about this many strong ones stand out.
 STRONG_DIRECTIONS = 12
 MOST_SHARPENING = 1.5
-RARITY = 1.5  # a trait counts by this power of its inverse document frequency
+RARITY = 1.5  # a feature counts by this power of its inverse document frequency
 RIDGE = 1e-3
 ROWS_AT_ONCE = 16_384
 COLUMNS_AT_ONCE = 64
@@ -55,9 +55,9 @@ class Components:
 
     encoder: Encoder
     encoded: sp.csr_array
-    axes: np.ndarray  # traits by components
+    axes: np.ndarray  # features by components
     centre: np.ndarray
-    traits_each: float  # of a node that has any; a number counts half
+    features_each: float  # of a node that has any; a number counts half
 
     @classmethod
     def of(cls, features: Features) -> "Components":
@@ -73,9 +73,9 @@ class Components:
             axes = axes @ (turn / np.sqrt(squares))
         reduced = sample @ axes - mean @ axes
         axes = axes @ _main_axes(reduced.T @ reduced, 1e-5)[1]
-        held = np.bincount(features.values.indices, minlength=len(features.forms))
-        traits = held @ np.where(features.forms < NUMBER, 1, 0.5)
-        return cls(encoder, encoded, axes, mean @ axes, traits / features.described.sum())
+        held = np.bincount(features.values.indices, minlength=len(features.feature_types))
+        total = held @ np.where(features.feature_types < NUMBER, 1, 0.5)
+        return cls(encoder, encoded, axes, mean @ axes, total / features.described.sum())
 
     def at(self, rows: Any) -> np.ndarray:
         """Zeros for a node without features."""
@@ -84,7 +84,7 @@ class Components:
         return np.subtract(reduced, self.centre, out=reduced, where=np.diff(encoded.indptr)[:, None] > 0)
 
     def map_onto(self, vectors: np.ndarray, known: np.ndarray) -> FeatureMap:
-        """The regression from these components to the vectors of the known nodes, as a map from traits."""
+        """The regression from these components to the vectors of the known nodes, as a map from features."""
         rows = _some(known & (np.diff(self.encoded.indptr[: len(known) + 1]) > 0), MOST_SAMPLED_ROWS)
         reduced = self.at(rows)
         targets = units(vectors[rows])
@@ -104,7 +104,7 @@ def join(vectors: np.ndarray, linked: sp.csr_array, components: Components, like
     own = np.empty((len(vectors), components.axes.shape[1]), np.float32)
     for block in _blocks(len(own), ROWS_AT_ONCE):
         own[block] = units(components.at(block))
-    share, restart = _share_and_restart(own, linked, components.traits_each)
+    share, restart = _share_and_restart(own, linked, components.features_each)
     if not share:
         return 0.0
     _spread(own, linked, restart)
@@ -127,14 +127,14 @@ def join(vectors: np.ndarray, linked: sp.csr_array, components: Components, like
     return share
 
 
-def _share_and_restart(own: np.ndarray, linked: sp.csr_array, traits_each: float) -> tuple[float, float]:
+def _share_and_restart(own: np.ndarray, linked: sp.csr_array, features_each: float) -> tuple[float, float]:
     """The features' share of a vector, and the chance of a restart as they spread. `own` is nodes by components."""
     agreement, restart = _agreement(own, linked)
     if not agreement:
         return 0.0, 0.0
-    # Few components, or few traits for each node, cannot stand in for the walks, however well they agree.
+    # Few components, or few features for each node, cannot stand in for the walks, however well they agree.
     odds = (agreement / EVEN_AGREEMENT) ** 1.5 * (own.shape[1] / COMPONENTS) ** 0.5
-    most_odds = ONE_TRAIT_ODDS + (traits_each / EVEN_TRAITS) ** 3.5
+    most_odds = ONE_FEATURE_ODDS + (features_each / EVEN_FEATURES) ** 3.5
     # Where the links are much like random ones, the walks know little, and neighbours say little of a node.
     randomness = _randomness(linked)
     share = min(max(odds / (1 + odds), randomness * MOST_SHARE), most_odds / (1 + most_odds))

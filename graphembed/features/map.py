@@ -34,9 +34,12 @@ class FeatureMap:
 
         known = (trust > 0) & features.described
         encoder, encoded = Encoder.fit(features, known, paired)
-        seen, targets, weights = compact(encoded[known]), targets[known], trust[known, None].astype(np.float32)
+        seen = compact(encoded[known])
+        targets = targets[known]
+        weights = trust[known, None].astype(np.float32)
         offset = np.average(targets, 0, weights[:, 0])
-        shape, size = (seen.shape[1], targets.shape[1]), seen.shape[1] * targets.shape[1]
+        shape = (seen.shape[1], targets.shape[1])
+        size = seen.shape[1] * targets.shape[1]
 
         def product(flat: np.ndarray) -> np.ndarray:
             result = (seen.T @ (weights * (seen @ flat.reshape(shape)))).ravel()

@@ -36,7 +36,10 @@ class MappedTable(Deferred):
     ) -> None:
         super().__init__(read)
         self.checksum = checksum
-        self.shape, self._unchecked, self._guard, self._check_rows = unchecked.shape, unchecked, guard, check_rows
+        self.shape = unchecked.shape
+        self._unchecked = unchecked
+        self._guard = guard
+        self._check_rows = check_rows
 
     def get(self) -> np.ndarray:
         self._guard()
@@ -47,7 +50,8 @@ class MappedTable(Deferred):
         if self._check_rows is None or "_value" in vars(self):
             return self.get()[rows]
         self._guard()
-        self._check_rows(rows, found := self._unchecked[rows])
+        found = self._unchecked[rows]
+        self._check_rows(rows, found)
         return found
 
 

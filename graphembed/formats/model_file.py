@@ -64,23 +64,21 @@ def write_model(path: Path, model: Contents) -> None:
     if model.counts is not None:
         columns["count"] = as_arrow(np.asarray(model.counts, np.int64))
     columns["trained"] = as_arrow(model.trained)
-    tables = {name: table for name, field in TABLES.items() if (table := getattr(model, field)) is not None}
+    tables = {name: getattr(model, field) for name, field in TABLES.items() if getattr(model, field) is not None}
     # Arrow cannot write from a view with gaps. Untouched zeros, which take no memory, hold its place.
     gapped = {name: table for name, table in tables.items() if not table.flags.c_contiguous or table.dtype != "f4"}
     for name, table in tables.items():
         flat = as_arrow(np.zeros(table.shape, np.float32) if name in gapped else table)
         columns[name] = pa.FixedSizeListArray.from_arrays(flat, table.shape[1])
-    columns[ROW_SUMS] = as_arrow(
-        np.concatenate(
-            [_row_sums(model.vectors[rows]) for rows in row_blocks(model.vectors)] or [np.zeros(0, np.uint32)]
-        )
-    )
+    row_sums = [_row_sums(model.vectors[rows]) for rows in row_blocks(model.vectors)]
+    columns[ROW_SUMS] = as_arrow(np.concatenate([np.zeros(0, np.uint32), *row_sums]))
     typed_fields, packer = packed(model)
     layouts: dict[str, dict[str, Any]] = {"columns": {}, "parts": {}}
     for group, store in (("columns", stored_column), ("parts", partial(stored_part, rows=len(model.keys)))):
         for name, array in sorted(getattr(packer, group).items()):
             layouts[group][name], stored = store(name, array)
-            if taken := stored.keys() & (RESERVED | columns.keys()):
+            taken = stored.keys() & (RESERVED | columns.keys())
+            if taken:
                 raise InputError(f"a model's column cannot be named {min(taken)!r}: the file uses that name")
             columns |= stored
     header = {
@@ -154,7 +152,8 @@ class _ModelFile:
             if metadata[HEADER_CHECKSUM] != b"%d" % zlib.crc32(metadata[HEADER]):
                 raise ValueError("its settings fail their checksum")
             self.header = json.loads(metadata[HEADER])
-            if (version := self.header["format_version"]) > FORMAT_VERSION:
+            version = self.header["format_version"]
+            if version > FORMAT_VERSION:
                 raise InputError(
                     f"{self.name} has format version {version}, from a newer graphembed; "
                     f"this one reads up to version {FORMAT_VERSION}, so upgrade it"

@@ -7,14 +7,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import pyarrow.compute as pc
-
 from graphembed.formats.model_file import Contents, write_model
 from graphembed.formats.replacing import is_stream, open_descriptor, replacing
 from graphembed.formats.suffixes import FORMATS, MODEL, PROJECTOR, Format
 from graphembed.formats.vector_tables import PROJECTOR_FILES, write_projector
 from graphembed.formats.vectors import distinct_names
-from graphembed.formats.word2vec import SPACE
+from graphembed.formats.word2vec import SPACE, with_spaces_replaced
 from graphembed.tables.streams import Source, is_path
 from walks.support.errors import InputError
 from walks.support.keys import Keys
@@ -82,7 +80,7 @@ def _checked(path: Source, keys: Keys | None, inputs: list[Any], replace_spaces:
     if form is not MODEL and isinstance(keys.values, list):
         distinct_names(keys)
     if form is not MODEL and replace_spaces is not None:
-        texts = pc.replace_substring_regex(keys.to_arrow(), SPACE, replace_spaces.replace("\\", r"\\"))
+        texts = with_spaces_replaced(keys.to_arrow(), replace_spaces)
         if not texts.equals(keys.to_arrow()):
             keys = Keys(texts, keys.kinds, keys.kind_names)
             distinct_names(keys, "give replace_spaces= another character")

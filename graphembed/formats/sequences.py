@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 from graphembed.formats.replacing import replacing
 from graphembed.formats.vectors import distinct_names, joined_text, refuse_keys
-from graphembed.formats.word2vec import SPACE
+from graphembed.formats.word2vec import SPACE, with_spaces_replaced
 from graphembed.tables.streams import Source
 from walks.corpus import Corpus
 from walks.support.buffers import as_arrow, text_array, text_bytes
@@ -23,7 +23,7 @@ def write_sequences(
     """In shuffled order, as a tool that trains on the file needs them."""
     names = corpus.keys.names()
     if replace_spaces is not None:
-        names = pc.replace_substring_regex(names, SPACE, replace_spaces.replace("\\", r"\\"))
+        names = with_spaces_replaced(names, replace_spaces)
     refuse_keys(names, f"^$|{SPACE}", "would not stay one word on a line; pass replace_spaces='_'")
     names = distinct_names(Keys(names), "rename one of them, or give replace_spaces= another character")
 

@@ -38,11 +38,13 @@ def restored_column(name: str, layout: Layout, read: Callable[[str], pa.Array]) 
     if layout["type"] == "arrow":
         return read(name)
     if layout["type"] == "numpy":
-        column, numeric = read(name), np.dtype(layout["dtype"]).kind in "biuf"
+        column = read(name)
+        numeric = np.dtype(layout["dtype"]).kind in "biuf"
         return as_numpy(column) if numeric else column.to_numpy(zero_copy_only=False).astype(layout["dtype"])
     from scipy.sparse import csr_array
 
-    indices, values = read(f"{name}_indices"), read(f"{name}_values")
+    indices = read(f"{name}_indices")
+    values = read(f"{name}_values")
     arrays = (values.values, indices.values, indices.offsets)
     matrix = csr_array(tuple(map(as_numpy, arrays)), (len(indices), layout["width"]))
     matrix.check_format()

@@ -20,7 +20,8 @@ class Format(NamedTuple):
 
 
 def _delimited(separator: str) -> Format:
-    read, write = vector_tables.read_vector_table, vector_tables.write_vector_table
+    read = vector_tables.read_vector_table
+    write = vector_tables.write_vector_table
     return Format(partial(read, separator=separator), partial(write, separator=separator))
 
 

@@ -37,6 +37,10 @@ def check_keys(keys: Keys) -> None:
     refuse_keys(names, r"^$|\x00", f"cannot stand in a word2vec file; {USE_MODEL_FILE}")
 
 
+def with_spaces_replaced(texts: pa.Array, replacement: str) -> pa.Array:
+    return pc.replace_substring_regex(texts, SPACE, replacement.replace("\\", r"\\"))
+
+
 def write_text(path: Path, keys: Keys, vectors: np.ndarray) -> None:
     with path.open("wb") as file:
         file.write(b"%d %d\n" % vectors.shape)

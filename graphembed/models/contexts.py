@@ -22,7 +22,8 @@ def likeliest(model: VectorTable, row: int, allowed: np.ndarray, k: int) -> tupl
         logits += model.settings["noise_exponent"] * np.log(np.maximum(model.counts, 1), dtype=np.float32)
     logits[~allowed] = -np.inf
     best = greatest(logits, k)
-    if not len(best := best[allowed[best]]):
+    best = best[allowed[best]]
+    if not len(best):
         return best, np.empty(0)
     odds = np.exp(logits - logits[best[0]])
     return best, odds[best].astype(float) / odds.sum(dtype=float)

@@ -125,7 +125,8 @@ class Embedding(VectorTable):
 
     def similarity(self, first: Hashable, second: Hashable, *, kind: str | None = None) -> float:
         """The cosine of two keys' vectors."""
-        one, other = self.vectors[self._ranking_row(first, kind)], self.vectors[self._ranking_row(second, kind)]
+        one = self.vectors[self._ranking_row(first, kind)]
+        other = self.vectors[self._ranking_row(second, kind)]
         lengths = math.sqrt(float(one.dot(one)) * float(other.dot(other)))
         return max(-1.0, min(float(one.dot(other)) / lengths, 1.0)) if lengths else 0.0
 
@@ -175,7 +176,7 @@ class Embedding(VectorTable):
 
         write_output(path, self, replace_spaces)
 
-    def update(self, data: Any, **options: Any) -> Self:
+    def update(self, data: Any = None, **options: Any) -> Self:
         """A new model that has also learnt from the data. See `graphembed.update`."""
         return import_module("graphembed.recipes.update").update(self, data, **options)
 
@@ -241,14 +242,16 @@ class Embedding(VectorTable):
         self, asking: np.ndarray, k: int, kind: str | None, among: Any, where: Where, approximate: bool
     ) -> Callable[[np.ndarray], Found]:
         """A search for any of the asking rows. Without `kind`, each is answered in its own kind."""
-        k, asked = result_width(self, k), by_kind(self.keys, asking, kind)
+        k = result_width(self, k)
+        asked = by_kind(self.keys, asking, kind)
         if where and asked:  # it must match something that these keys can be given
             among = self._among(kind, among) & np.logical_or.reduce(list(map(self.keys.is_kind, asked)))
         allowed = self._allowed(kind, among, where)
         searches = {name: Neighbours(self, k, name, allowed, approximate, len(these)) for name, these in asked.items()}
 
         def search(rows: np.ndarray) -> Found:
-            found, scores = np.empty((len(rows), k), np.int32), np.empty((len(rows), k), np.float32)
+            found = np.empty((len(rows), k), np.int32)
+            scores = np.empty((len(rows), k), np.float32)
             for name, these in by_kind(self.keys, rows, kind).items():
                 found[these], scores[these] = searches[name].of(self._units(rows[these]), rows[these, None])
             return found, scores

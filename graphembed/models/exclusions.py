@@ -10,7 +10,7 @@ from graphembed.models.asking import Asked
 from graphembed.models.embedding import Embedding
 from graphembed.models.vector_table import as_list
 from graphembed.ranking.task import Task
-from graphembed.readers.key_pairs import is_table, read_pairs
+from graphembed.readers.key_pairs import is_pair, is_table, read_pairs
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
@@ -45,10 +45,9 @@ class Exclusions:
             names = who.names() if who.kinds is not None else who
             return self.pairs[self.askers.find(names)]
         askers = self.keys.find(list(self.askers), self.asker_kind)
-        by_asker = sp.csr_array(
-            (np.ones(np.count_nonzero(askers >= 0), bool), (askers[askers >= 0], np.flatnonzero(askers >= 0))),
-            (len(self.keys), self.pairs.shape[0]),
-        )
+        numbers = np.flatnonzero(askers >= 0)
+        shape = len(self.keys), self.pairs.shape[0]
+        by_asker = sp.csr_array((np.ones(len(numbers), bool), (askers[numbers], numbers)), shape)
         return by_asker[who] @ self.pairs
 
 
@@ -60,10 +59,10 @@ def _pairs(model: Embedding, task: Task, given: Any, encoding: str | None) -> tu
         entries: list[Any] = [(asker, key) for asker, keys in given.items() for key in as_list(keys)]
     else:
         entries = as_list(given.tolist() if hasattr(given, "tolist") else given)
-    is_pair = [isinstance(each, list) or (isinstance(each, tuple) and each not in model.keys) for each in entries]
-    if entries and not any(is_pair):
+    are_pairs = [is_pair(each, model.keys) for each in entries]
+    if entries and not any(are_pairs):
         return None, np.zeros(len(entries), int), entries
-    if not all(is_pair) or any(len(each) != 2 for each in entries):  # type: ignore[arg-type]
+    if not all(are_pairs) or any(len(each) != 2 for each in entries):  # type: ignore[arg-type]
         raise InputError(f"exclude= takes pairs of {' and '.join(task.HEADER)}, not {entries[0]!r:.60}")
     pairs: Any = entries
     number_of: dict[Any, int] = {}

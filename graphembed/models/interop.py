@@ -51,8 +51,11 @@ def frame_keys(keys: Keys, from_text: bool) -> list[Any]:
 
 def numbers_if_all(keys: Keys) -> Keys:
     """Text such as "007" stays text, since a number would not spell it so."""
+    if not keys.is_text:
+        return keys
     with contextlib.suppress(pa.ArrowInvalid):
-        if keys.is_text and (numbers := keys.values.cast(INTEGER)).cast(TEXT).equals(keys.values):
+        numbers = keys.values.cast(INTEGER)
+        if numbers.cast(TEXT).equals(keys.values):
             return Keys(numbers)
     return keys
 

@@ -9,7 +9,8 @@ from graphembed.formats.deferred import MappedTable, peek
 from graphembed.models.vector_table import VectorTable, rankable, trained_rows
 from graphembed.ranking.index import Indexed, Shortlist, share_found
 from graphembed.ranking.indexes import two_samples
-from graphembed.ranking.search import inverse_norms, top_for_one, top_k, units
+from graphembed.ranking.scores import best_of
+from graphembed.ranking.search import inverse_norms, padded_to, top_for_one, top_k, units
 from walks.support.keys import Keys
 from walks.support.threads import streamed_map
 
@@ -24,8 +25,12 @@ class Neighbours:
     def __init__(
         self, model: VectorTable, k: int, kind: str | None, allowed: np.ndarray | None, approximate: bool, asked: int
     ) -> None:
-        self.model, self.k, self.kind, self.allowed = model, k, kind, allowed
-        self.shortlist, name = None, f"similar {kind or ''}".strip()
+        self.model = model
+        self.k = k
+        self.kind = kind
+        self.allowed = allowed
+        self.shortlist = None
+        name = f"similar {kind or ''}".strip()
         if approximate and allowed is None:
             self.shortlist = model.indexes.shortlist(name, k, lambda: self._indexed(self._candidates))
         elif approximate:
@@ -35,7 +40,7 @@ class Neighbours:
             model.indexes.note_exact(asked, int(np.count_nonzero(self._candidates)), model.dimensions)
 
     def of(self, queries: np.ndarray, own: np.ndarray) -> Found:
-        """For unit vectors. `own` has a line of rows for each, which it is not given."""
+        """For unit vectors. `own` is queries by the rows that each is not to be given."""
         if self.shortlist is None:
             rows, scores = self._exactly(queries, own, self._candidates)
             return rows, np.minimum(scores, 1)
@@ -44,7 +49,8 @@ class Neighbours:
         search = partial(self._shortlisted, self.shortlist, self.allowed)
         parts = streamed_map(lambda block: search(queries[block], own[block]), blocks)
         rows, scores = map(np.vstack, zip(*parts, strict=True))
-        if len(short := np.flatnonzero(rows[:, -1] < 0)):
+        short = np.flatnonzero(rows[:, -1] < 0)
+        if len(short):
             rows[short], scores[short] = self._exactly(queries[short], own[short], self._candidates)
         return rows, np.minimum(scores, 1)
 
@@ -53,32 +59,28 @@ class Neighbours:
         return rankable(self.model, self.kind) & (True if self.allowed is None else self.allowed)
 
     def _exactly(self, queries: np.ndarray, own: np.ndarray, among: np.ndarray) -> Found:
-        vectors, scale = self.model.vectors, self.model._inverse_norms
+        vectors = self.model.vectors
+        scale = self.model._inverse_norms
         if len(queries) != 1:
             excluded = np.arange(len(own) + 1) * own.shape[1], own.ravel()
             return top_k(queries, vectors, self.k, among=among, excluded=excluded, scale=scale)
         among = among.copy()
         among[own[0]] = False
-        return self._padded(*(each[None] for each in top_for_one(queries[0], vectors, self.k, among, scale)))
+        rows, scores = top_for_one(queries[0], vectors, self.k, among, scale)
+        return padded_to(self.k, rows[None], scores[None])
 
     def _shortlisted(self, shortlist: Shortlist, allowed: Any, queries: np.ndarray, own: np.ndarray) -> Found:
         rows = shortlist(queries)
         vectors = peek(self.model, "vectors") if len(queries) == 1 else self.model.vectors
-        scores, step = np.empty(rows.shape, np.float32), max(SCORED_AT_ONCE // rows.shape[1], 1)
+        scores = np.empty(rows.shape, np.float32)
+        step = max(SCORED_AT_ONCE // rows.shape[1], 1)
         for start in range(0, len(rows), step):
-            listed = vectors[rows[block := slice(start, start + step)]]
+            block = slice(start, start + step)
+            listed = vectors[rows[block]]
             scores[block] = np.matvec(listed, queries[block]) * inverse_norms(listed)
         barred = (rows < 0) | (rows[:, :, None] == own[:, None]).any(axis=2)
         scores[barred if allowed is None else barred | ~allowed[rows]] = -np.inf
-        best = np.argsort(-scores, kind="stable")[:, : self.k]
-        rows, scores = np.take_along_axis(rows, best, 1), np.take_along_axis(scores, best, 1)
-        return self._padded(np.where(scores > -np.inf, rows, -1), scores)
-
-    def _padded(self, rows: np.ndarray, scores: np.ndarray) -> Found:
-        if rows.shape[1] == self.k:
-            return rows, scores
-        missing = (0, 0), (0, self.k - rows.shape[1])
-        return np.pad(rows, missing, constant_values=-1), np.pad(scores, missing, constant_values=-np.inf)
+        return best_of(rows, scores, self.k)
 
     def _indexed(self, among: np.ndarray) -> Indexed:
         vectors = peek(self.model, "vectors")

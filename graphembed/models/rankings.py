@@ -46,7 +46,8 @@ class Rankings(list[Ranking]):
         self, queries: Iterable[Hashable], rankings: Iterable[Ranking], columns: tuple[str, str] = COLUMNS
     ) -> None:
         super().__init__(rankings)
-        self.queries, self.columns = list(queries), columns
+        self.queries = list(queries)
+        self.columns = columns
 
     def to_pandas(self, names: Any = None) -> Any:
         """A data frame of query, result and score. `names` is as for `Ranking.to_pandas`."""
@@ -57,7 +58,8 @@ class RankingStream(Iterator[tuple[Any, Ranking]]):
     """Each query with its ranking, made as they are asked for."""
 
     def __init__(self, pairs: Iterable[tuple[Any, Ranking]], columns: tuple[str, str] = COLUMNS) -> None:
-        self._pairs, self.columns = iter(pairs), columns
+        self._pairs = iter(pairs)
+        self.columns = columns
 
     def __next__(self) -> tuple[Any, Ranking]:
         return next(self._pairs)

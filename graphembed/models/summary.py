@@ -40,7 +40,7 @@ def personal_data(model: Contents) -> list[str]:
     if events is not None and events.times is not None:
         held.append("when each session began" if recipe == "sessions" else "the time of each event")
     for kind, features in getattr(model, "features", {}).items():
-        held.append(f"{kind or 'key'}s' features as written ({', '.join(map(repr, features.ways))})")
+        held.append(f"{kind or 'key'}s' features as written ({', '.join(map(repr, features.column_types))})")
     return held
 
 

@@ -77,8 +77,10 @@ class Options:
 
     def __post_init__(self) -> None:
         for each in declared(type(self)):
-            if each.within and ((value := getattr(self, each.name)) is not None or each.default is not None):
-                (check_count if each.kind is int else check_number)(each.name, value, *each.within)  # type: ignore[arg-type]
+            value = getattr(self, each.name)
+            if each.within and (value is not None or each.default is not None):
+                check = check_count if each.kind is int else check_number
+                check(each.name, value, *each.within)  # type: ignore[arg-type]
 
     @classmethod
     def of(cls, keywords: Mapping[str, Any]) -> Self:
@@ -97,7 +99,8 @@ class Options:
     def keywords(self, group: type["Options"], *, without: type["Options"] | None = None) -> dict[str, Any]:
         """The values of a group's options, but for those that are None."""
         names = (name for name in group.names() if without is None or name not in without.names())
-        return {name: value for name in names if (value := getattr(self, name, None)) is not None}
+        values = {name: getattr(self, name, None) for name in names}
+        return {name: value for name, value in values.items() if value is not None}
 
     def part(self, group: type[G], **chosen: Any) -> G:
         """One group of these options. `chosen` has values for those that are None."""
@@ -112,7 +115,8 @@ def _declared(group: Any) -> list[Option]:
     found: dict[str, Option] = {}
     for base in reversed(group.__mro__):
         for name in inspect.get_annotations(base).keys() & {each.name for each in fields(group)}:
-            own, now = base.__dataclass_fields__[name], group.__dataclass_fields__[name]
+            own = base.__dataclass_fields__[name]
+            now = group.__dataclass_fields__[name]
             heading = Options.heading if "common" in vars(base) else base.heading
             found[name] = found.get(name, Option(name, now.default, now.type, heading))._replace(**own.metadata)
     first = {name: base for base in group.__mro__ for name in inspect.get_annotations(base)}

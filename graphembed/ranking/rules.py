@@ -28,9 +28,7 @@ def capped(rows: np.ndarray, scores: np.ndarray, caps: Sequence[Cap], k: int) ->
         room = k
         for place, row in enumerate(ranked[ranked >= 0].tolist()):
             values = [cap.values.indices[cap.values.indptr[row] : cap.values.indptr[row + 1]].tolist() for cap in caps]
-            if any(
-                counts[value] >= cap.most for cap, counts, own in zip(caps, taken, values, strict=True) for value in own
-            ):
+            if any(map(_is_reached, caps, taken, values)):
                 continue
             for counts, own in zip(taken, values, strict=True):
                 counts.update(own)
@@ -39,6 +37,10 @@ def capped(rows: np.ndarray, scores: np.ndarray, caps: Sequence[Cap], k: int) ->
             if not room:
                 break
     return best_of(rows, np.where(kept, scores, -np.inf), k)
+
+
+def _is_reached(cap: Cap, taken: Counter[int], values: list[int]) -> bool:
+    return any(taken[value] >= cap.most for value in values)
 
 
 def new_places(share: float, k: int, names: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from graphembed.ranking.index import Shortlist
-from graphembed.ranking.search import QUERY_BLOCK, Scorer, barred_in, inner_products, rows_to_scan, top_by
+from graphembed.ranking.search import QUERY_BLOCK, Scorer, barred_in, inner_products, padded_to, rows_to_scan, top_by
 from graphembed.support.sparse import empty, gathered, listed_columns, strongest, with_values
 
 # A number for each score's name; a score without one is unused. A count may instead have a curve: a list of
@@ -207,10 +207,7 @@ def best_of(rows: np.ndarray, scores: np.ndarray, k: int) -> Top:
     order = np.lexsort((rows, -scores))[:, :k]
     scores = np.take_along_axis(scores, order, 1)
     rows = np.where(scores > -np.inf, np.take_along_axis(rows, order, 1), -1)
-    if order.shape[1] == k:
-        return rows, scores
-    missing = (0, 0), (0, k - order.shape[1])
-    return np.pad(rows, missing, constant_values=-1), np.pad(scores, missing, constant_values=-np.inf)
+    return padded_to(k, rows, scores)
 
 
 def distinct(rows: np.ndarray) -> np.ndarray:

@@ -21,7 +21,8 @@ def top_for_one(
     query: np.ndarray, table: np.ndarray, k: int, among: np.ndarray, scale: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `top_k`, for one float32 query and without padding."""
-    if not (count := np.count_nonzero(among)):
+    count = np.count_nonzero(among)
+    if not count:
         return np.empty(0, int), np.empty(0, np.float32)
     rows = rows_to_scan(among)
     scores = (table[rows] if isinstance(rows, slice) else table.take(rows, axis=0)) @ query
@@ -49,7 +50,8 @@ def top_k(
     """
     candidates = np.arange(len(table)) if among is None else np.flatnonzero(among)
     queries = np.asarray(queries, np.float32)
-    rows, scores = np.empty((len(queries), k), np.int32), np.empty((len(queries), k), np.float32)
+    rows = np.empty((len(queries), k), np.int32)
+    scores = np.empty((len(queries), k), np.float32)
 
     def search(start: int) -> None:
         block = slice(start, start + QUERY_BLOCK)
@@ -71,14 +73,16 @@ def top_by(
     score: Scorer, count: int, k: int, candidates: np.ndarray, barred: tuple[np.ndarray, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `top_k`, by any score, for up to QUERY_BLOCK queries. `candidates` ascend, and `barred` is (query, row)."""
-    rows, scores = np.full((count, k), -1, np.int32), np.full((count, k), -np.inf, np.float32)
+    rows = np.full((count, k), -1, np.int32)
+    scores = np.full((count, k), -np.inf, np.float32)
     if len(candidates) and rows.size:
         places = np.searchsorted(candidates, barred[1]).clip(max=len(candidates) - 1)
         present = candidates[places] == barred[1]
         search = _search_one if count == 1 else _search
         found = search(score, count, k, len(candidates), (barred[0][present], places[present]))
         where = found.queries, places_in_runs(found.queries)
-        rows[where], scores[where] = candidates[found.places], found.scores
+        rows[where] = candidates[found.places]
+        scores[where] = found.scores
     return rows, scores
 
 
@@ -113,11 +117,20 @@ def inner_products(
 
 def greatest(scores: np.ndarray, k: int) -> np.ndarray:
     """The places of the k greatest scores, best first. Of equal scores the earlier wins."""
-    groups, bounds = len(scores) // GROUP, scores
+    groups = len(scores) // GROUP
+    bounds = scores
     if groups > GROUP**2 + k:  # the k-th greatest of the groups' maxima is quicker to find, and hardly lower
         bounds = scores[: GROUP * groups].reshape(GROUP, groups).max(axis=0)
     places = (scores >= np.partition(bounds, -k)[-k]).nonzero()[0] if k < len(scores) else np.arange(len(scores))
     return places[(-scores[places]).argsort(kind="stable")[:k]]
+
+
+def padded_to(k: int, rows: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Queries by results, filled up to k with -1 and -inf."""
+    if rows.shape[1] == k:
+        return rows, scores
+    missing = (0, 0), (0, k - rows.shape[1])
+    return np.pad(rows, missing, constant_values=-1), np.pad(scores, missing, constant_values=-np.inf)
 
 
 def units(vectors: np.ndarray) -> np.ndarray:
@@ -137,7 +150,8 @@ class _Hits(NamedTuple):
 
 
 def _search_one(score: Scorer, _: int, k: int, candidates: int, barred: tuple[np.ndarray, np.ndarray]) -> _Hits:
-    score(slice(0, candidates), (scores := np.empty(candidates, np.float32))[:, None])
+    scores = np.empty(candidates, np.float32)
+    score(slice(0, candidates), scores[:, None])
     scores[barred[1]] = -np.inf
     best = greatest(scores, k)
     best = best[scores[best] > -np.inf]
@@ -145,30 +159,38 @@ def _search_one(score: Scorer, _: int, k: int, candidates: int, barred: tuple[np
 
 
 def _search(score: Scorer, count: int, k: int, candidates: int, barred: tuple[np.ndarray, np.ndarray]) -> _Hits:
-    """Only scores that reach a query's floor, just above the k-th best so far, are kept. Soon these are few."""
+    """Only scores that reach a query's floor, just above the k-th best so far, are kept. Soon these are few.
+
+    A tile's candidates are dealt into groups. A cell is one group for one query, and is read only if its best is high.
+    """
     wanted = k * count
     width = min(max(TILE_SCORES // count, GROUP * SPARE_GROUPS * k), max(TILE_ROWS, 2 * k), candidates)
     size = min(max(width // (SPARE_GROUPS * k), 1), GROUP)
     groups = -(-width // size)
-    scores, floors = np.empty((size * groups, count), np.float32), np.full(count, np.finfo(np.float32).min)
+    scores = np.empty((size * groups, count), np.float32)
+    floors = np.full(count, np.finfo(np.float32).min)
     grouped = scores.reshape(size, -1)
     hits: list[_Hits] = []
     for start in range(0, candidates, width):
         length = min(width, candidates - start)
         score(slice(start, start + length), scores[:length])
         here = (barred[1] >= start) & (barred[1] < start + width)
-        scores[length:] = scores[barred[1][here] - start, barred[0][here]] = -np.inf
+        scores[length:] = -np.inf
+        scores[barred[1][here] - start, barred[0][here]] = -np.inf
         maxima = grouped.max(axis=0).reshape(groups, count)
         if groups > k and np.count_nonzero(maxima >= floors) > wanted:  # the tile itself gives higher floors
             floors = np.fmax(floors, np.partition(maxima, -k, axis=0)[-k])
         cells = np.flatnonzero(maxima >= floors)
         offsets, owners = np.divmod(cells, count)
         members = grouped.take(cells, axis=1)
-        member, cell = np.divmod(kept := np.flatnonzero(members >= floors[owners]), len(cells))
+        kept = np.flatnonzero(members >= floors[owners])
+        member, cell = np.divmod(kept, len(cells))
         hits.append(_Hits(owners[cell].astype(np.int16), start + member * groups + offsets[cell], members.take(kept)))
         if start == 0 or sum(len(each.scores) for each in hits) > 2 * wanted or start + width >= candidates:
-            hits = [best := _best(hits, k)]
-            full = np.flatnonzero((counts := np.bincount(best.queries)) == k)
+            best = _best(hits, k)
+            hits = [best]
+            counts = np.bincount(best.queries)
+            full = np.flatnonzero(counts == k)
             floors[full] = np.nextafter(best.scores[counts.cumsum()[full] - 1], np.inf)
     return hits[0]
 
@@ -179,7 +201,8 @@ def _best(hits: list[_Hits], k: int) -> _Hits:
     order = np.argsort(-scores)
     order = order[queries[order].argsort(kind="stable")]
     equal = np.flatnonzero(np.diff(scores[order]) == 0)
-    tied = order[at := np.union1d(equal, equal + 1)]  # only these need the slower sort that puts the earlier first
+    at = np.union1d(equal, equal + 1)  # only these need the slower sort that puts the earlier first
+    tied = order[at]
     order[at] = tied[np.lexsort((places[tied], -scores[tied], queries[tied]))]
     order = order[places_in_runs(queries[order]) < k]
     return _Hits(queries[order], places[order], scores[order])

@@ -257,8 +257,12 @@ def _corrections(fit: Fit, scores: Scores, rows: np.ndarray) -> np.ndarray | int
     return fit.reranker.corrections(fit.reranker.scale.inputs(scores.values(rows), rows.shape))
 
 
+def even_blocks(numbers: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(numbers, -(-len(numbers) // BLOCK)) if len(numbers) else []
+
+
 def in_blocks(answer: Callable[[np.ndarray], None], numbers: np.ndarray, workers: int | None) -> None:
     """Call `answer` with each block of these numbers of queries, on threads."""
-    blocks = np.array_split(numbers, -(-len(numbers) // BLOCK)) if len(numbers) else []
+    blocks = even_blocks(numbers)
     with one_blas_thread() if len(blocks) > 1 else nullcontext():
         list(streamed_map(answer, blocks, workers))

@@ -12,7 +12,7 @@ from graphembed.tables.forms import BASKETS
 from graphembed.tables.naming import find_baskets, find_keys, find_times
 from graphembed.tables.table import Table, read_table
 from graphembed.tables.times import settle_time_column, time_candidates
-from graphembed.tables.vocabulary import EVENT, ITEM, ITEM_TRAIT_NAMES, SESSION, TIME, USER
+from graphembed.tables.vocabulary import EVENT, ITEM, ITEM_FEATURE_NAMES, SESSION, TIME, USER
 from walks.support.errors import InputError
 
 ROLES = (SESSION, USER, ITEM, TIME, EVENT)
@@ -64,7 +64,7 @@ def owner_column(table: Table) -> int | None:
 
 def _is_one_visitors(table: Table) -> bool:
     """Whether a log with times has only columns that tell of the item, as a list of someone's plays has."""
-    of_items = {*ITEM.names, *ITEM_TRAIT_NAMES, "album", "title"}
+    of_items = {*ITEM.names, *ITEM_FEATURE_NAMES, "album", "title"}
     return "time" in table.places and all(plain(table.heading(at)) in of_items for at in table.unused)
 
 

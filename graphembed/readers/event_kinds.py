@@ -15,7 +15,7 @@ from graphembed.tables.table import Table
 from graphembed.tables.vocabulary import (
     EVENT,
     EVENT_WEIGHTS,
-    ITEM_TRAIT_NAMES,
+    ITEM_FEATURE_NAMES,
     is_named_against,
     is_named_rating,
     is_named_vote,
@@ -47,7 +47,7 @@ def usual_kind(value: str) -> Event | None:
 def find_events(table: Table) -> None:
     """Look for kinds of event under an unusual heading, or impressions and dislikes would pass for clicks."""
     for at in table.undecided:
-        if plain(table.heading(at)) not in ITEM_TRAIT_NAMES and clues.holds_events(table, at):
+        if plain(table.heading(at)) not in ITEM_FEATURE_NAMES and clues.holds_events(table, at):
             table.take(EVENT, at)
             return
     for at in table.undecided:

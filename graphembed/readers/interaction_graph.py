@@ -25,7 +25,7 @@ def interaction_graph(interactions: EventLog, attributes: Any = None) -> Graph:
         features = read_features(attributes, "item")
         features.rows_in(keys, "item")
         keys, rows = features.joined(keys, "item")
-        categories = np.flatnonzero(features.forms == CATEGORY)
+        categories = np.flatnonzero(features.feature_types == CATEGORY)
         links = features.values[:, categories].tocoo()
         sources = np.append(sources, links.col + len(keys))
         targets = np.append(targets, rows[links.row])

@@ -103,7 +103,8 @@ class _ListReader:
         if types and types <= {bool, np.bool_}:
             return self._of_mask(np.array(entries))
         if types <= {str, int, float, np.str_}:
-            singles, collections = entries, []
+            singles = entries
+            collections = []
         else:
             singles = [each for each in entries if not self._is_collection(each)]
             collections = [each for each in entries if self._is_collection(each)]

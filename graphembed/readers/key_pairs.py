@@ -20,6 +20,11 @@ def is_table(given: Any) -> bool:
     return is_path(given) or hasattr(given, "columns") or hasattr(given, "column_names")
 
 
+def is_pair(entry: Any, keys: Keys) -> bool:
+    """A tuple may also be one of a model's keys."""
+    return isinstance(entry, list) or (isinstance(entry, tuple) and entry not in keys)
+
+
 def read_key_table(
     data: Any, header: tuple[str, str], first_reading: Mapping[str, Any], encoding: str | None
 ) -> tuple[Table, list[int | None]]:

@@ -41,7 +41,7 @@ class ListingTable:
         return self.regions.take(pa.array(rows, mask=rows < 0))
 
     def summary(self) -> str:
-        attributes = f" [{self.features.summary()}]" if self.features.ways else ""
+        attributes = f" [{self.features.summary()}]" if self.features.column_types else ""
         return f"{len(self.keys):,} listings in {pc.count_distinct(self.regions).as_py():,} regions{attributes}"
 
 
@@ -51,7 +51,7 @@ def read_listings(
     item: Choice = None,
     key_column: Values = None,
     region: Choice = None,
-    ways: Mapping[str, str] | None = None,
+    column_types: Mapping[str, str] | None = None,
     **layout: Any,
 ) -> ListingTable:
     """A table with a row for each listing, or a mapping from listing to region.
@@ -62,7 +62,7 @@ def read_listings(
         return data
     if isinstance(data, Mapping) and not any(np.ndim(value) for value in data.values()):
         data = _as_rows(data)
-    known_types = dict(ways or {})
+    known_types = dict(column_types or {})
     choice = KeyChoice.of(ITEM.name, item, key_column, known_types)
     role = REGION.chosen(region)
     table, item_at = choice.read(data, role, LATITUDE, LONGITUDE, **layout)
@@ -78,8 +78,8 @@ def read_listings(
     # Coordinates are numbers like any other, under the names by which they are later known for a place.
     names = table.names and [coordinates.get(at, name) for at, name in enumerate(table.names)]
     roles = {at: name for at, name in table.roles.items() if at not in coordinates}
-    column_types = dict.fromkeys(coordinates.values(), NUMBERS) | known_types
-    features = features_of(replace(table, names=names, roles=roles), item_at, column_types, choice)
+    with_coordinates = dict.fromkeys(coordinates.values(), NUMBERS) | known_types
+    features = features_of(replace(table, names=names, roles=roles), item_at, with_coordinates, choice)
     return ListingTable(features, regions)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from graphembed.data.event_log import LOW_HALF, Event, EventLog, pair_codes
 from graphembed.data.schema import Schema
+from graphembed.support.sparse import runs
 from walks.support.errors import InputError
 from walks.support.keys import Keys
 
@@ -167,9 +168,7 @@ def _stretches(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The places of the chosen lists' last entries, and their new offsets."""
     lengths = np.diff(offsets)[chosen].clip(0, longest)
-    ends = lengths.cumsum()
-    shifts = offsets[1:][chosen] - ends
-    return shifts.repeat(lengths) + np.arange(lengths.sum()), np.append(0, ends)
+    return runs(offsets[1:][chosen] - lengths, lengths)
 
 
 def _among(values: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ from graphembed.ranking.ranker import LATER, VECTORS, Ranker
 from graphembed.ranking.signal import first_weights
 from graphembed.ranking.task import Task
 from graphembed.recipes.check.examples import Fold, Observed
-from graphembed.recipes.check.outcome import Check, run_check, verdict
+from graphembed.recipes.check.outcome import Check, announcement, run_check
 from graphembed.recipes.recipe import RankingRecipe, Recipe
 from graphembed.recipes.run import Run
 from walks.graph import counted
@@ -95,7 +95,7 @@ def _check(recipe: RankingRecipe[Any]) -> Check:
     for _ in trained():  # a resumed run remembers its check, and takes the trials' tables from their checkpoints
         pass
     if getattr(recipe.run.options, "check", True):
-        recipe.run.console.say(verdict(check.report, recipe.ANSWERS, recipe.MEASURE))
+        recipe.run.console.say(announcement(check.report, recipe.ANSWERS, recipe.MEASURE))
     return check
 
 
@@ -109,7 +109,7 @@ def _check_on_new(recipe: RankingRecipe[Any], old: RankingModel) -> Check:
     fold = recipe.fold_of_update() if getattr(recipe.run.options, "check", True) is not False else None
     check = _remembered_check(recipe, [(task_of(old), fold)]) if fold else Check({}, None)
     if check.report is not None:
-        recipe.run.console.say(verdict(check.report, recipe.ANSWERS, recipe.MEASURE))
+        recipe.run.console.say(announcement(check.report, recipe.ANSWERS, recipe.MEASURE))
     return check
 
 

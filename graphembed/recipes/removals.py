@@ -7,7 +7,7 @@ import numpy as np
 
 from graphembed.models.ranking_model import RankingModel, task_of
 from graphembed.models.vector_table import as_list, schema_of
-from graphembed.readers.key_pairs import is_table, read_key_table
+from graphembed.readers.key_pairs import is_pair, is_table, read_key_table
 from graphembed.recipes.forgetting import Removal
 from graphembed.support.console import Console
 from walks.graph import counted
@@ -31,11 +31,10 @@ def read_removals(model: RankingModel, given: Any, encoding: str | None) -> Name
         named = _from_table(model, given, encoding)
     else:
         entries = as_list(given.tolist() if hasattr(given, "tolist") else given)
-        is_pair = [isinstance(each, list) or (isinstance(each, tuple) and each not in model.keys) for each in entries]
-        pairs: Any = [each for each, pair in zip(entries, is_pair, strict=True) if pair]
+        pairs: Any = [each for each in entries if is_pair(each, model.keys)]
         if isinstance(given, dict) or any(len(pair) != 2 for pair in pairs):
             raise InputError(f"remove= takes a file, a table, or a list of keys and pairs, not {given!r:.60}")
-        named = Named({None: [each for each, pair in zip(entries, is_pair, strict=True) if not pair]}, pairs)
+        named = Named({None: [each for each in entries if not is_pair(each, model.keys)]}, pairs)
     if named.pairs and model.links is None:
         raise InputError(NO_IDS)
     return named

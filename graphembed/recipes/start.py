@@ -19,7 +19,8 @@ LENGTH = 1.5
 
 def given_start(run: Run[Any], keys: Keys) -> Start | None:
     """Both tables start at the vectors of `init`, for the keys that it has."""
-    if (init := run.options.init) is None:
+    init = run.options.init
+    if init is None:
         return None
     given = as_model(init)
     if given.dimensions != run.settings.dimensions:
@@ -30,7 +31,8 @@ def given_start(run: Run[Any], keys: Keys) -> Start | None:
     lengths = np.linalg.norm(table, axis=1)
     if not np.isfinite(lengths).all():
         raise InputError(f"init= has a vector for {keys.name(int(np.isfinite(lengths).argmin()))!r} that is not finite")
-    if not (known := lengths > 0).any():
+    known = lengths > 0
+    if not known.any():
         raise InputError(f"no key of init=, such as {given.keys.name(0)!r}, is in the data, which has {keys.name(0)!r}")
     table *= LENGTH / lengths[known].mean()
     run.console.say(f"Starting {int(known.sum()):,} of {counted(len(keys), 'key')} from the given vectors")
@@ -39,7 +41,8 @@ def given_start(run: Run[Any], keys: Keys) -> Start | None:
 
 def _rows_in(given: Keys, keys: Keys, lowercase: bool) -> np.ndarray:
     """Keys are compared as text, with their kinds as in "item:1". Where only one side has kinds, items need none."""
-    theirs, ours = given.names(), keys.names()
+    theirs = given.names()
+    ours = keys.names()
     if (given.kinds is None) != (keys.kinds is None):
         theirs, ours = (pc.replace_substring_regex(names, "^item:", "") for names in (theirs, ours))
     rows = pc.index_in(ours, theirs)

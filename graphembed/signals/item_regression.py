@@ -101,7 +101,8 @@ def item_table(
 
 def _cores(vectors: np.ndarray, rows: np.ndarray, most: int) -> Iterator[np.ndarray]:
     """The rows in even parts of at most `most`, cut again and again across the direction in which they vary most."""
-    if (parts := -(-len(rows) // most)) == 1:
+    parts = -(-len(rows) // most)
+    if parts == 1:
         yield rows
         return
     centred = vectors[rows] - vectors[rows].mean(axis=0)
@@ -146,6 +147,5 @@ def _regression(gram: np.ndarray, ridge: float, targets: int) -> np.ndarray:
 
 def _greatest_entries(sizes: np.ndarray, count: float) -> tuple[np.ndarray, ...]:
     """The places of about this many of the greatest, as judged on a sample, and of none that is 0."""
-    return np.nonzero(
-        sizes > np.quantile(sizes.ravel("K")[::17], 1 - count / sizes.size) if count < sizes.size else sizes
-    )
+    floor = np.quantile(sizes.ravel("K")[::17], 1 - count / sizes.size) if count < sizes.size else 0
+    return np.nonzero(sizes > floor)

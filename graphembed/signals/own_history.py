@@ -42,13 +42,12 @@ class OwnHistory(Signal):
 
     def fit(self, evidence: Evidence, workers: int | None = None) -> Self:
         counts = evidence.histories.matrix()
-        users, returning, events = (
-            np.bincount(counts.indices, weights, len(evidence)) for weights in (None, counts.data > 1, counts.data)
-        )
+        users = np.bincount(counts.indices, minlength=len(evidence))
+        returning = np.bincount(counts.indices, counts.data > 1, len(evidence))
+        events = np.bincount(counts.indices, counts.data, len(evidence))
         return_rates = np.log((returning + 0.3) / (users + 2), dtype=np.float32)
-        return replace(
-            self, return_rates=return_rates, repeat_counts=np.log((events + 1) / (users + 1), dtype=np.float32)
-        )
+        repeat_counts = np.log((events + 1) / (users + 1), dtype=np.float32)
+        return replace(self, return_rates=return_rates, repeat_counts=repeat_counts)
 
     def scores(self, evidence: Evidence, queries: Queries) -> Mapping[str, Score]:
         if not queries.repeats or queries.histories is None:

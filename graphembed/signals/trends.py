@@ -108,8 +108,11 @@ def _in_windows(evidence: Evidence, rows: np.ndarray, moments: np.ndarray) -> di
     histories = evidence.histories
     events = evidence.derived(_in_windows, lambda: np.sort(codes(histories.rows, histories.moments)))  # type: ignore[arg-type]
     order = np.argsort(codes(rows, moments), axis=None)  # searching in order stays in the cache
-    counts = {}
-    for name, window in {"": 0, **WINDOWS}.items():
-        counts[name] = np.empty(rows.size, np.int32)
-        counts[name][order] = np.searchsorted(events, codes(rows, moments - window).ravel()[order], "right")
-    return {name: np.log1p(counts[""] - counts[name], dtype=np.float32).reshape(rows.shape) for name in WINDOWS}
+
+    def events_until(ends: np.ndarray) -> np.ndarray:
+        counts = np.empty(rows.size, np.int32)
+        counts[order] = np.searchsorted(events, codes(rows, ends).ravel()[order], "right")
+        return counts.reshape(rows.shape)
+
+    so_far = events_until(moments)
+    return {name: np.log1p(so_far - events_until(moments - span), dtype=np.float32) for name, span in WINDOWS.items()}

@@ -18,7 +18,7 @@ from graphembed.tables.forms import list_answers
 from graphembed.tables.layout import SAMPLE_ROWS
 from graphembed.tables.streams import Source, format_suffix, input_name, open_input
 from walks.support.buffers import as_arrow
-from walks.support.errors import InputError
+from walks.support.errors import InputError, checked_characters
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 TYPED_SUFFIXES = (*PARQUET_SUFFIXES, ".arrow", ".arrows", ".feather")
@@ -191,6 +191,7 @@ def _of_rows(data: Any, lists: bool | None) -> Columns:
     return [list(column) for column in zip(*rows, strict=True)], fields
 
 
+@checked_characters()
 def _as_column(values: Any) -> pa.ChunkedArray:
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         try:

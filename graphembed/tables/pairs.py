@@ -22,7 +22,7 @@ from graphembed.tables.vocabulary import (
     AMOUNT_WORDS,
     DISTANCE,
     DISTRUST,
-    ITEM_TRAIT_NAMES,
+    ITEM_FEATURE_NAMES,
     NEUTRAL_WORDS,
     OPINION_NAMES,
     RATING_EVENTS,
@@ -214,7 +214,7 @@ class Leftovers:
             return True
         if self.roles.one_set:
             return clues.holds_any(table, at, DISTRUST)
-        return name not in ITEM_TRAIT_NAMES and clues.holds_events(table, at)
+        return name not in ITEM_FEATURE_NAMES and clues.holds_events(table, at)
 
     def assign_unnamed(self) -> None:
         table = self.table

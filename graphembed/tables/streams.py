@@ -174,3 +174,11 @@ def sample_text(path: Source, encoding: str | None) -> TextSample | None:
     with closing(line_blocks(path, MAX_ADJACENCY_LINE_LENGTH, encoding)) as blocks:
         _, text = next(blocks, (1, b"\n"))
     return TextSample(path, text, is_whole=len(text) < BLOCK_LENGTH)
+
+
+def numbered_lines(path: Source, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, trimmed."""
+    for first, block in line_blocks(path, encoding=encoding):
+        for number, line in enumerate(block.decode().split("\n"), first):
+            if line.strip():
+                yield number, line.strip()

@@ -101,7 +101,7 @@ NEUTRAL_WORDS = _names("position year month week weekday day hour age")  # numbe
 RELATION_HINTS = _names("type label interaction kind")  # relations if they are a few words that recur
 KIND_WORDS = ("type", "kind")  # as in `source_type`
 
-ITEM_TRAIT_NAMES = _names("category genre class group")  # `book` and `watch` are no events there
+ITEM_FEATURE_NAMES = _names("category genre class group")  # `book` and `watch` are no events there
 CODE_WORDS = _names("no nr num number code key index idx")  # as in `vendor_no`
 TITLE_WORDS = _names("name title description")
 FILLER_WORDS = ["name", *CODE_WORDS]

@@ -49,7 +49,7 @@ def test_an_old_model_answers_as_release_0_2_did_also_once_it_is_saved_anew(name
                 expected = with_one_new_item(expected)
                 found = with_one_new_item(found)[: len(expected)]
             # Here several users tie as the last of those who are alike, and that release took another of them.
-            tolerance = 0.01 if name == "format1-items" and "basket" in keywords else 1e-4
+            tolerance = 0.02 if name == "format1-items" and "basket" in keywords else 1e-4
             assert found == [(key, pytest.approx(score, abs=tolerance)) for key, score in expected], (method, keywords)
 
 

@@ -36,7 +36,7 @@ def passing(features, where):
 
 
 def updated(old, data):
-    new = read_features(data, "item", ways=old.ways)
+    new = read_features(data, "item", column_types=old.column_types)
     return old.overlaid(new.placed(*new.joined(old.keys)))
 
 

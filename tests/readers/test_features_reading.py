@@ -118,7 +118,7 @@ def test_dates_in_any_spelling_and_stray_words_among_numbers(file):
 def test_the_summary_says_how_each_column_was_taken(file):
     rows = [f'{n},The Tale {n},"Davis, Miles",{n % 2},{n}.5,u{n},{n % 3}' for n in range(20)]
     features = read_features(file("id,title,artist,live,price,link,zip_code", *rows), "item")
-    assert list(features.ways.values()) == [
+    assert list(features.column_types.values()) == [
         *("text", "categories", "yes or no", "numbers"),
         *("names, which liken no two keys", "categories"),
     ]
@@ -144,13 +144,13 @@ def test_an_address_reads_the_same_under_any_name():
 
 def test_a_later_file_is_read_as_the_first_was():
     first = read_features({"id": range(3), "genre": ["jazz, soul", "jazz", "soul"], "rooms": ["1", "studio", "2"]})
-    later = read_features([{"id": 9, "genre": "jazz, soul", "rooms": 2}], ways=first.ways)
+    later = read_features([{"id": 9, "genre": "jazz, soul", "rooms": 2}], column_types=first.column_types)
     assert set(later.names.to_pylist()) == {"genre=jazz", "genre=soul", "rooms=2"}
 
 
 def test_later_features_replace_a_column_of_a_key_and_keep_the_rest():
     old = read_features({"a": {"genre": ["jazz", "soul"], "age": 3}, "b": {"genre": "jazz"}})
-    new = read_features({"c": {"age": 0}, "a": {"genre": "folk"}}, ways=old.ways)
+    new = read_features({"c": {"age": 0}, "a": {"genre": "folk"}}, column_types=old.column_types)
     expected = {("a", "genre=folk"): 1, ("a", "age"): 3, ("b", "genre=jazz"): 1, ("c", "age"): 0}
     assert entries(old.overlaid(new.placed(*new.joined(old.keys)))) == expected
 
@@ -253,7 +253,7 @@ def test_the_column_of_keys_is_advised_named_and_remembered(file):
         read_features(airports).rows_in(Keys(["BBB", "AAA"]))
     for choice in ("Code", 3, ["iata", "code"]):
         first = read_features(airports, key_column=choice)
-        assert list(first.keys) == list(read_features(airports, ways=first.ways).keys) == ["AAA", "BBB"]
+        assert list(first.keys) == list(read_features(airports, column_types=first.column_types).keys) == ["AAA", "BBB"]
     for data in (airports, np.eye(2), {"AAA": "North"}):
         with pytest.raises(InputError, match="key="):
             read_features(data, key_column="iata")
@@ -271,12 +271,12 @@ def test_a_column_of_other_objects_is_named(cells):
 def test_the_index_of_a_saved_frame_holds_the_keys(tmp_path, index):
     pd.DataFrame({"genre": [*"aab"], "year": [1, 2, 3]}, index).to_parquet(tmp_path / "saved.parquet")
     features = read_features(tmp_path / "saved.parquet")
-    assert (list(features.keys), list(features.ways)) == (list(index), ["genre", "year"])
+    assert (list(features.keys), list(features.column_types)) == (list(index), ["genre", "year"])
 
 
 def test_columns_without_names_are_numbered(file):
     places = read_features(file("place_id,category,city,,", "1,park,York,,1", "2,museum,York,,2"), "item")
-    assert (list(places.keys), list(places.ways)) == (["1", "2"], ["category", "city", "column5"])
+    assert (list(places.keys), list(places.column_types)) == (["1", "2"], ["category", "city", "column5"])
 
 
 def test_a_row_of_totals_is_named_but_an_item_may_be_called_total(file):

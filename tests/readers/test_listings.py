@@ -94,7 +94,9 @@ def test_similar_can_keep_to_the_region(model):
 
 def test_the_sample_has_regions_attributes_and_coordinates():
     table = read_listings(Path(__file__).parents[2] / "datasets" / "listings.csv")
-    assert table.features.ways == {"type": "categories"} | dict.fromkeys(["price", "latitude", "longitude"], "numbers")
+    assert table.features.column_types == {"type": "categories"} | dict.fromkeys(
+        ["price", "latitude", "longitude"], "numbers"
+    )
     assert table.summary().startswith("75 listings in 3 regions")
 
 
@@ -121,7 +123,7 @@ def test_bad_listings_name_the_cause(model, listings, message):
 def test_a_later_file_of_known_attributes_needs_no_region():
     first = read_listings([{"item": "a", "region": "north", "free": "yes"}])
     for later in ([{"item": "a", "free": "no"}], {"a": {"free": "no"}}):
-        table = read_listings(later, ways=first.features.ways)
+        table = read_listings(later, column_types=first.features.column_types)
         assert table.regions.to_pylist() == [None]
         assert table.features.column("free").texts.to_pylist() == ["no"]
 

@@ -51,3 +51,9 @@ def test_strengths_count_on_any_scale(low, high):
     log += [(user, "disliked", low) for user in range(40)] + [(99, "base", low)]
     log += [(user, f"other{user % 7}", low) for user in range(100, 140)]
     assert [item for item, _ in ge.embed_items(log, seed=0).recommend(99, 2)] == ["liked", "disliked"]
+
+
+@pytest.mark.parametrize("embed", [ge.embed_nodes, ge.embed_items, ge.embed_sessions])
+def test_half_of_a_surrogate_pair_in_a_key_is_refused(embed):
+    with pytest.raises(ge.InputError, match="which is no character"):
+        embed([("a\udc80", "b"), ("b", "c")])

@@ -1,1 +1,1 @@
-"""What every layer stands on: keys, buffers, compilation, threads, errors and the console."""
+"""What every layer stands on: keys, buffers, compilation, threads and errors."""

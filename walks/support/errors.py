@@ -1,7 +1,8 @@
 """The errors that users can cause, and the range checks that raise them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 
@@ -24,6 +25,15 @@ class UnknownKeyError(KeyError):
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return type(self), (str(self),)
+
+
+@contextmanager
+def checked_characters() -> Iterator[None]:
+    """For code that encodes the user's text. A Python string can hold half of a surrogate pair, which UTF-8 cannot."""
+    try:
+        yield
+    except UnicodeEncodeError as error:
+        raise InputError(f"a key or value holds {error.object[error.start]!r}, which is no character") from None
 
 
 def check_count(name: str, value: object, low: int, high: int) -> None:

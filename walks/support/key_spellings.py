@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from walks.support.buffers import codes_of, text_array, text_bytes
+from walks.support.errors import checked_characters
 from walks.support.key_values import INTEGER, TEXT, Values, as_values, each, positions, same_type
 
 WHOLE_NUMBER = r"(0|-?[1-9][0-9]{0,39})(?:\.0+)?"  # the group is the plain spelling
@@ -23,7 +24,10 @@ def plain_spelling(key: Hashable) -> str | None:
 
 
 def as_texts(values: Values) -> pa.Array:
-    return text_array(list(map(str, values))) if isinstance(values, list) else values.cast(TEXT)
+    if not isinstance(values, list):
+        return values.cast(TEXT)
+    with checked_characters():
+        return text_array(list(map(str, values)))
 
 
 def may_have_points(values: Values) -> bool:

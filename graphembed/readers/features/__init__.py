@@ -1,1 +1,1 @@
-"""Reading features into a sparse table of keys by traits."""
+"""Reading features into a sparse table of keys by features."""

@@ -219,7 +219,7 @@ class Column:
         return Entries(rows[places], codes, matrix[places, codes], names, COORDINATE)
 
 
-def categories(name: str, rows: np.ndarray, texts: pa.Array, form: int = CATEGORY) -> Entries:
+def categories(name: str, rows: np.ndarray, texts: pa.Array, feature_type: int = CATEGORY) -> Entries:
     """A feature for each distinct text. A word that a key has twice counts twice, and a category once."""
     encoded = texts.cast(pa.large_string()).dictionary_encode()
     names = encoded.dictionary
@@ -228,7 +228,8 @@ def categories(name: str, rows: np.ndarray, texts: pa.Array, form: int = CATEGOR
     if name:
         prefix, equals = text_array([name, "="])
         names = pc.binary_join_element_wise(prefix, names, equals)
-    return Entries(counts.row, counts.col, counts.data if form == WORD else np.ones_like(counts.data), names, form)
+    values = counts.data if feature_type == WORD else np.ones_like(counts.data)
+    return Entries(counts.row, counts.col, values, names, feature_type)
 
 
 def _list_type(distinct: pa.Array) -> str | None:

@@ -45,7 +45,7 @@ def read_features(
     *,
     key: Choice = None,
     key_column: Values = None,
-    ways: ColumnTypes | None = None,
+    column_types: ColumnTypes | None = None,
     header: bool | None = None,
     delimiter: str | None = None,
     encoding: str | None = None,
@@ -55,11 +55,11 @@ def read_features(
     A table has a column for each feature, or a row for each key and feature with an optional value.
     key: A likely name of its column of keys, such as the one in the log.
     key_column: The user's `key` option: that column's name or number, or several of which the table has one.
-    ways: The types of columns, as `Features.ways` has them for an earlier file.
+    column_types: The types of columns, as `Features.column_types` has them for an earlier file.
     """
     if isinstance(data, Features):
         return data
-    known_types = dict(ways or {})
+    known_types = dict(column_types or {})
     source = input_name(data) if is_path(data) else "the features"
     if is_path(data) and format_suffix(data) in (".json", ".npy"):
         data = _loaded(data, encoding)
@@ -95,7 +95,7 @@ def features_of(table: Table, key_at: int, known_types: ColumnTypes, choice: Key
         features = _of_wide_table(table, keys, rows, known_types)
     key_name = _name(table, key_at)
     named_keys = {key_name: types.KEYS} if choice.named and table.names else {}
-    return replace(features, holder=key_name.removesuffix("_id"), ways=named_keys | features.ways)
+    return replace(features, holder=key_name.removesuffix("_id"), column_types=named_keys | features.column_types)
 
 
 def numbers_with_gaps(table: Table, at: int) -> np.ndarray:
@@ -126,7 +126,7 @@ def _of_noes(features: Features) -> Features:
         raise InputError(
             f"there is no value in {features.source} that two keys could share, such as a genre or a price"
         )
-    encoded = Features.of(features.keys, parts, features.ways, features.source, features.holder)
+    encoded = Features.of(features.keys, parts, features.column_types, features.source, features.holder)
     return replace(encoded, written=features.written)
 
 

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from graphembed.support.sparse import gathered
 
 CUTOFF = 20
+SURE = 2.5  # standard errors, within which a gap may be noise
 
 
 class Quality(NamedTuple):
@@ -53,3 +54,10 @@ def lead_in_errors(first: np.ndarray, second: np.ndarray, owners: np.ndarray) ->
     gaps = first - second
     by_owner = np.bincount(np.unique(owners, return_inverse=True)[1], gaps - gaps.mean())
     return float(gaps.sum() / max(np.sqrt(by_owner @ by_owner), 1e-9))
+
+
+def verdict_on(lead: float) -> str:
+    """How a model that leads by this many standard errors fares against its rival."""
+    if abs(lead) <= SURE:
+        return "noise"
+    return "better" if lead > 0 else "worse"

@@ -10,12 +10,11 @@ from graphembed.formats.typed_values import storable
 from graphembed.ranking.ranker import LATER, VECTORS, Fit, fit_name
 from graphembed.ranking.task import Task
 from graphembed.recipes.check.examples import FEWEST_CANDIDATES, FEWEST_PAIRS, Examples, Fold, affordable
-from graphembed.recipes.check.metrics import CUTOFF, lead_in_errors
+from graphembed.recipes.check.metrics import CUTOFF, lead_in_errors, verdict_on
 from graphembed.recipes.check.question import Outcome, QuestionCheck, blocks_of, fitted_weights
 from graphembed.support.blas import one_blas_thread
 
 VECTOR_QUERIES = 800
-SURE = 2.5  # standard errors, within which a gap may be noise
 TOO_SMALL = "Too little data to hold a part out, so the ranking keeps its usual weights"
 VERDICTS = {"better": "", "noise": "; that gap is within noise", "worse": "; so on this data the simple way wins"}
 
@@ -42,7 +41,7 @@ def run_check(trials: Iterable[tuple[Task, Fold]], workers: int | None) -> Check
     return Check(fits, report if every is None else report | {"with_repeats": _scores(every)})
 
 
-def verdict(report: dict[str, Any] | None, answers: str, measure: str) -> str:
+def announcement(report: dict[str, Any] | None, answers: str, measure: str) -> str:
     """What a run prints, such as for "links" and "recall"."""
     if report is None:
         return TOO_SMALL
@@ -100,7 +99,7 @@ def _scores(outcome: Outcome) -> dict[str, Any]:
         **{f"counting_{name}": value for name, value in outcome.baselines["counting"][1].means().items()},
         "baselines": baselines,
         "best_baseline": best,
-        "verdict": "better" if lead > SURE else "worse" if lead < -SURE else "noise",
+        "verdict": verdict_on(lead),
         "queries": len(outcome.owners),
         "pairs": outcome.pairs,
     }

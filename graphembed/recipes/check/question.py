@@ -8,7 +8,7 @@ import numpy as np
 from graphembed.ranking.network import Reranker
 from graphembed.ranking.ranker import Fit
 from graphembed.ranking.scores import Weights
-from graphembed.ranking.task import BLOCK, SHORTLIST, Task
+from graphembed.ranking.task import SHORTLIST, Task, even_blocks
 from graphembed.recipes.check.examples import Examples
 from graphembed.recipes.check.metrics import CUTOFF, Quality, lead_in_errors
 from graphembed.recipes.check.network import fit_reranker, input_scale, mean_of
@@ -126,12 +126,14 @@ class QuestionCheck:
             corrected = self._quality(listed, totals)
             lead_needed = -0.5 if self.timed or self.is_graph else 0.5
             if lead_in_errors(corrected.overall, quality.overall, owners) > lead_needed:
-                fit, quality = with_network, corrected
+                fit = with_network
+                quality = corrected
         rivals = {key: (name, Quality.joined(parts)) for key, (name, parts) in self.rivals.items()}
         if PRESENT in rivals:
             present = rivals.pop(PRESENT)[1]
             if lead_in_errors(quality.overall, present.overall, owners) < (1 if self.has_fit else -0.5):
-                fit, quality = None, present
+                fit = None
+                quality = present
         return Outcome(fit, quality, rivals, owners, int(self.relevant_counts[self.scored].sum()))
 
     def _ridge(self) -> float:
@@ -169,7 +171,7 @@ class QuestionCheck:
         rerankers = _each(fit_on, (0, 1), self.workers)
         totals = listed.sums.copy()
         for reranker, unseen in zip(rerankers, halves[::-1], strict=True):
-            for block in np.array_split(unseen, len(unseen) // BLOCK + 1):
+            for block in even_blocks(unseen):
                 totals[block] += reranker.corrections(inputs[:, block])
         return Fit(self.weights, mean_of(rerankers)), totals
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphembed.ranking.scores import Scores, Weights, distinct, weighted
-from graphembed.ranking.task import BLOCK, Task
+from graphembed.ranking.task import Task, even_blocks
 from graphembed.recipes.check.examples import Examples
 from graphembed.recipes.check.metrics import hits_in
 from graphembed.support.sparse import gathered
@@ -69,9 +69,9 @@ class Block:
 def block_numbers(task: Task, examples: Examples, numbers: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """These examples in blocks, each with the mask of its candidates."""
     for group, candidates in task.groups(examples.queries):
-        chosen = np.intersect1d(group, numbers)
-        for block in np.array_split(chosen, -(-len(chosen) // BLOCK)) if len(chosen) and candidates.any() else ():
-            yield block, candidates
+        if candidates.any():
+            for block in even_blocks(np.intersect1d(group, numbers)):
+                yield block, candidates
 
 
 def weighted_sum(values: dict[str, np.ndarray], weights: Weights) -> np.ndarray:

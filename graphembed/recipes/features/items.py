@@ -66,7 +66,7 @@ def with_categories(model: Recommender) -> Recommender:
     if "item" not in model.features:
         return model
     features = model.features["item"]
-    categories = np.flatnonzero(features.forms == CATEGORY)
+    categories = np.flatnonzero(features.feature_types == CATEGORY)
     known = _interactions(model, "item") > 0
     weights = np.where(known, 1, 1e-3).astype(np.float32)  # a category of new items alone lies among those
     members = sp.csr_array(features.values[:, categories].T, dtype=bool)

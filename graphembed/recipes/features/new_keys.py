@@ -45,7 +45,7 @@ def with_new(
     if key is not None:
         reading["key_column"] = key
     if isinstance(model, Listings):
-        return with_listings(model, read_listings(features, ways=column_types(model, None), **reading))
+        return with_listings(model, read_listings(features, column_types=column_types(model, None), **reading))
     if isinstance(model, Recommender):
         return with_cold_item_biases(items.with_categories(_with_described(model, features, kind or "item", reading)))
     return _with_nodes(model, features, edges, kind, reading)
@@ -77,7 +77,7 @@ def _with_described(model: Recommender, data: Any, kind: str, reading: dict[str,
     if kind not in ("item", "user"):
         raise InputError(f"kind must be 'item' or 'user' for a shop's new keys, not {kind!r}")
     in_log = schema_of(model).options.get(kind)
-    given = read_any_features(data, kind, key=in_log, ways=column_types(model, kind), **reading)
+    given = read_any_features(data, kind, key=in_log, column_types=column_types(model, kind), **reading)
     model = with_features(model, merged(model.keys, model.features.get(kind), [given], kind), kind)
     if kind not in model.feature_maps:
         model = items.with_map(model, kind, blend=False)
@@ -89,7 +89,7 @@ def _with_nodes(model: Embedding, features: Any, edges: Any, kind: str | None, r
         if None not in model.feature_maps or isinstance(model, Words):
             raise InputError("the model was trained without features, so it cannot tell what these mean")
         given = [
-            read_any_features(data, "node", kind=own_kind or kind, ways=column_types(model, None), **reading)
+            read_any_features(data, "node", kind=own_kind or kind, column_types=column_types(model, None), **reading)
             for own_kind, data in sources_of(features, edges)
         ]
         model = with_features(model, merged(model.keys, model.features.get(None), given, None), None)

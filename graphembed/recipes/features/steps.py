@@ -67,7 +67,7 @@ class _TableStep(FeatureStep[Model]):
         holder = kind or "node"
         reading = {
             "key": self.run.schema.options.get(holder),
-            "ways": column_types(self.old, kind),
+            "column_types": column_types(self.old, kind),
             **self.run.for_side_file(),
         }
         features = read_any_features(data, holder, kind=own_kind, key_column=self.run.options.key, **reading)
@@ -173,7 +173,7 @@ class ListingFeatures(FeatureStep[Listings]):
         if options.regions is None and options.region is not None:
             raise InputError("region= names a column of the listings file; give that file with regions=")
         if options.regions is not None:
-            reading = {"region": options.region, "ways": column_types(old, None), **run.for_side_file("item")}
+            reading = {"region": options.region, "column_types": column_types(old, None), **run.for_side_file("item")}
             self.table = read_listings(options.regions, key_column=options.key, **reading)
             run.console.say(f"Read {self.table.summary()}")
 

@@ -32,7 +32,7 @@ def read_any_features(data: Any, holder: str, *, kind: str | None = None, **opti
 
 def column_types(model: Embedding | None, kind: str | None) -> dict[str, str]:
     """How the columns of a model's first features were taken, so that later files are read alike."""
-    return model.features[kind].ways if model is not None and kind in model.features else {}
+    return model.features[kind].column_types if model is not None and kind in model.features else {}
 
 
 def merged(keys: Keys, stored: Features | None, given: Iterable[Features], kind: str | None) -> Features:
@@ -48,7 +48,7 @@ def merged(keys: Keys, stored: Features | None, given: Iterable[Features], kind:
 
 def _named_after(kind: str, matrix: Features) -> Features:
     """One kind's first number has nothing to do with another kind's."""
-    separators = [" " if form == NUMBER else "=" for form in matrix.forms]
+    separators = [" " if each == NUMBER else "=" for each in matrix.feature_types]
     names = [f"{kind}{between}{name}" for between, name in zip(separators, matrix.names.to_pylist(), strict=True)]
-    types = {f"{kind} {name}".strip(): column_type for name, column_type in matrix.ways.items()}
-    return replace(matrix, names=text_array(names), ways=types)
+    types = {f"{kind} {name}".strip(): column_type for name, column_type in matrix.column_types.items()}
+    return replace(matrix, names=text_array(names), column_types=types)

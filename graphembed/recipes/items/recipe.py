@@ -108,7 +108,7 @@ class ItemRecipe(RankingRecipe[Recommender]):
         if run.settings.loss == SampledSoftmax.name and run.settings.temperature is None:
             run.settings = replace(run.settings, temperature=chosen_temperature(run, self.keys, self.observed, fold))
         tables, embedding = self._trained(fold.kept, self.onward, stage=stage, announce=False)
-        self.onward = replace(tables.onward(), pace=np.full(len(self.keys), ONWARD_RATE, np.float32))
+        self.onward = replace(tables.onward(), rate_multipliers=np.full(len(self.keys), ONWARD_RATE, np.float32))
         return embedding
 
     def train(self) -> Embedding:

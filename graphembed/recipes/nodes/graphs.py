@@ -59,8 +59,11 @@ def walked(graph: Graph, options: NodeOptions) -> Graph:
 
 def _kinds_balanced(graph: Graph) -> Graph:
     """The edges between each two kinds weigh the same in all, so that the largest table does not drown the others."""
-    kinds, count = np.asarray(graph.keys.kinds, np.int32), len(graph.keys.kind_names)
-    sources, targets, weights = kinds.repeat(graph.degrees), kinds[graph.indices], graph.to_scipy().data
+    kinds = np.asarray(graph.keys.kinds, np.int32)
+    count = len(graph.keys.kind_names)
+    sources = kinds.repeat(graph.degrees)
+    targets = kinds[graph.indices]
+    weights = graph.to_scipy().data
     pairs = np.minimum(sources, targets) * count + np.maximum(sources, targets)
     totals = np.bincount(pairs, weights)
     if np.count_nonzero(totals) < 2:
@@ -74,10 +77,12 @@ def _hubs_bounded(graph: Graph) -> Graph:
     if graph.directed:
         strengths = strengths + np.bincount(graph.indices, graph.weights, len(graph))
     most = max(HUB_SHARE, HUB_TIMES_MEAN / len(graph))
-    if not (hubs := strengths > most * strengths.sum()).any():
+    hubs = strengths > most * strengths.sum()
+    if not hubs.any():
         return graph
     links = graph.to_scipy()
-    if not (rest := ~hubs @ (links @ (~hubs).astype(float)) * (1 + graph.directed)):
+    rest = ~hubs @ (links @ (~hubs).astype(float)) * (1 + graph.directed)  # the weight of the edges without a hub
+    if not rest:
         return graph
     share = min(most, HUBS_SHARE / np.count_nonzero(hubs))
     allowed = share * rest / (1 - 2 * share * np.count_nonzero(hubs))
@@ -124,19 +129,24 @@ def sides_of(graph: Graph) -> np.ndarray | None:
 @kernel
 def two_colours(indptr: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, int]:
     """1 or -1 for each node with an edge, so that every edge joins the two, and the components; or 0 if none does."""
-    side, queue = np.zeros(len(indptr) - 1, np.int8), np.empty(len(indptr) - 1, np.int32)
+    side = np.zeros(len(indptr) - 1, np.int8)
+    queue = np.empty(len(indptr) - 1, np.int32)
     components = head = tail = 0
     for root in range(len(side)):
         if side[root] or indptr[root] == indptr[root + 1]:
             continue
-        side[root], queue[tail] = 1, root
-        components, tail = components + 1, tail + 1
+        side[root] = 1
+        queue[tail] = root
+        components += 1
+        tail += 1
         while head < tail:
-            node, head = queue[head], head + 1
+            node = queue[head]
+            head += 1
             for other in indices[indptr[node] : indptr[node + 1]]:
                 if side[other] == side[node]:
                     return side, 0
                 if side[other] == 0:
-                    side[other], queue[tail] = -side[node], other
+                    side[other] = -side[node]
+                    queue[tail] = other
                     tail += 1
     return side, components

@@ -25,7 +25,6 @@ MOST_EDGES = 48
 # Up to this share of the columns skip the later rounds, and are then made this many times as long.
 DETAIL_SHARE = 0.4
 DETAIL_SCALE = 1.3
-LENGTH = 1.0  # of an input row
 
 
 def fill_smooth(vectors: np.ndarray, graph: Graph, settings: Settings) -> None:
@@ -91,12 +90,11 @@ def _agreement(columns: np.ndarray, graph: Graph, settings: Settings) -> float:
 
 
 def as_start(vectors: np.ndarray, known: np.ndarray, settings: Settings) -> Start:
-    """Tables that start from these unit vectors, which are changed in place.
+    """Tables that start from these unit vectors.
 
     Contexts start at zero, as in word2vec. A copy of the inputs would overstate how alike neighbours are in a graph
     with little structure, and training would undo the start to correct that.
     """
     if resolve_loss(settings)[0].mode == Mode.SAMPLED_SOFTMAX:
         return Start(vectors, vectors, known)
-    vectors *= LENGTH
     return Start(vectors, np.broadcast_to(np.float32(0), vectors.shape), known)
