@@ -73,7 +73,7 @@ def measured(bench, size):
             later = median_milliseconds(partial(shop.recommend, **rules), [user] * ASKED) / 1000
             jobs[name] = None, later, ask({"user": user, **rules}, ASKED)
         later = median_milliseconds(shop.similar, ["item:0"] * ASKED) / 1000
-        jobs["`similar`"] = None, later, request_seconds(port, "/similar", {"key": "item:0"}, ASKED)
+        jobs["`similar`"] = None, later, request_seconds(port, "/similar", {"keys": ["item:0"]}, ASKED)
         jobs[f"`--history` of {HISTORIES:,} users"] = job(
             "recommend shop.arrow --history history.csv -o out.tsv",
             partial(shop.recommend_history, history),
