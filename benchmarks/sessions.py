@@ -11,6 +11,7 @@ import pandas as pd
 
 import graphembed as ge
 from graphembed.models.ranking_model import task_of
+from graphembed.support.blas import one_blas_thread
 
 SIMULATE = [Path(__file__).parents[1] / "datasets" / "simulate.py", "--regions", 40, "--listings", 200]
 OFF = {"booked_weight": 0, "region_weight": 0, "impression_weight": 0}
@@ -57,8 +58,9 @@ def published_split(bench, folder):
     bench.table("The next click on diginetica_next, with repeats", ["ranking", "hit rate at 20", "MRR at 20"], lines)
 
     began = time.process_time()
-    for row in range(200):
-        model.recommend(basket=model.keys.take(range(row, row + 3)))
+    with one_blas_thread():  # or the time of its waiting threads would count
+        for row in range(200):
+            model.recommend(basket=model.keys.take(range(row, row + 3)))
     query = (time.process_time() - began) / 200
     cost = [f"{np.median(seconds):.0f}", f"{1000 * query:.1f}"]
     bench.table("Its cost", ["the whole run, CPU s", "one query, CPU ms"], [cost])
