@@ -282,7 +282,8 @@ def _period(text: str) -> tuple[float, float]:
     """The start and end, in seconds, of a year, a month or a day. A time with a clock starts and ends at once."""
     if re.fullmatch(r"\d{4}(-\d\d)?", text):
         period = np.datetime64(text)
-        start, end = np.array([period, period + 1]).astype("datetime64[s]").astype(float)
+        following = period + np.timedelta64(1, "M" if "-" in text else "Y")
+        start, end = np.array([period, following]).astype("datetime64[s]").astype(float)
         return start, end
     start = float(_seconds(text_array([text]))[0])
     is_epoch = re.fullmatch(r"[-+\d.,]+", text) and not re.fullmatch(r"\d{8}|\d+([-.])\d+\1\d+", text)

@@ -46,7 +46,7 @@ def growing(tmp_path):
     """80 early edges among 20 nodes, then 12 more among them, and 8 that bring a new node each."""
     early = list(nx.gnm_random_graph(20, 92, 0).edges)
     edges = [*(early[at] for at in np.random.default_rng(0).permutation(92)), *((n, 100 + n) for n in range(8))]
-    rows = [f"n{a},n{b},{np.datetime64('2024-01-01') + day}\n" for day, (a, b) in enumerate(edges)]
+    rows = [f"n{a},n{b},{np.datetime64('2024-01-01') + np.timedelta64(day, 'D')}\n" for day, (a, b) in enumerate(edges)]
     (tmp_path / "edges.csv").write_text("source,target,date\n" + "".join(rows[::-1]))
     return tmp_path / "edges.csv", [frozenset(f"n{node}" for node in edge) for edge in edges]
 

@@ -13,7 +13,7 @@ DAYS = [1_700_000_000 + 86_400 * day for day in range(4)]
 ATTRIBUTES = [
     {"weight": [1, 2, 3, 4], "sign": [1, -1, 1, 1]},
     {"event": ["like", "dislike", "like", "like"]},
-    {"combined_score": [0.5, 0.25, 1, 2], "note": ["x", "y", "z", "w"]},
+    {"combined_score": [0.5, 0.25, 1.0, 2.0], "note": ["x", "y", "z", "w"]},
     {"rating": [5, -3, 1, 2], "timestamp": DAYS},
     {"relation": ["trusts", "distrusts", "trusts", "trusts"], "km": [1, 2, 4, 8]},
 ]

@@ -81,7 +81,8 @@ def test_a_basket_on_each_line(file, header):
 
 def test_baskets_in_python():
     baskets = [[3, 1, 2], [2], [1, 4]]
-    for data in (baskets, pd.DataFrame(baskets), pl.DataFrame({"items": baskets})):
+    padded = pd.DataFrame([[3, 1, 2], [2, None, None], [1, 4, None]])
+    for data in (baskets, padded, pl.DataFrame({"items": baskets})):
         assert pairs(read_interactions(data, baskets=True)) == {(1, 3), (1, 1), (1, 2), (2, 2), (3, 1), (3, 4)}
 
 
