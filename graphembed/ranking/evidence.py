@@ -1,5 +1,6 @@
 """All that signals are fitted on and read from: a model's vectors, links, events and features."""
 
+import threading
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ from graphembed.support.sparse import empty, marks
 from walks.support.keys import Keys
 
 T = TypeVar("T")
+_deriving = threading.RLock()  # or every thread would work out a large table of its own
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,9 @@ class Evidence:
     def derived(self, name: Hashable, work_out: Callable[[], T]) -> T:
         """What a signal needs for every query, and is too quickly worked out to be worth storing."""
         if name not in self._derived:
-            self._derived[name] = work_out()
+            with _deriving:
+                if name not in self._derived:
+                    self._derived[name] = work_out()
         return self._derived[name]  # type: ignore[no-any-return]
 
     @cached_property

@@ -19,7 +19,7 @@ from graphembed.ranking.signal import Signal
 from graphembed.signals.weightings import latest_likes
 from graphembed.support.blas import one_blas_thread
 from graphembed.support.products import product
-from graphembed.support.sparse import relative, scaled, thinned
+from graphembed.support.sparse import relative, scaled, thinned, with_values
 from walks.support.threads import streamed_map
 
 DAMPING = 0.25  # a link counts as its user's and its item's degrees to minus this power
@@ -78,7 +78,8 @@ def item_table(
     damping = fans.clip(1).astype(np.float32) ** -DAMPING
     by_user = scaled(owned, np.diff(owned.indptr).clip(1) ** -DAMPING, damping)
     by_item = by_user.T.tocsr()
-    ridge = RIDGE * float(np.square(by_user.data) @ fans[owned.indices]) / float(np.square(fans, dtype=float).sum())
+    squares = with_values(by_item, np.square(by_item.data)).sum(axis=1, dtype=float)
+    ridge = RIDGE * float(squares @ fans / np.square(fans, dtype=float).sum())
     budget = min(owned.nnz, np.sqrt(LARGE_LOG * owned.nnz))
     size = int(np.clip(np.sqrt(max(WORK_PER_LINK * budget, LEAST_WORK) / len(items)), *BLOCK_SIZES))
     kept = np.clip(max(ENTRIES_PER_LINK * budget, FEWEST_ENTRIES) / len(items), *ENTRIES_PER_ITEM)
