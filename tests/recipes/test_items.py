@@ -39,7 +39,8 @@ def shop():
 
 def test_a_run_checks_itself_and_then_learns_from_everything(shop):
     check = shop.report["held_out"]
-    assert check["recall"] >= check["counting_recall"] > 0.5 and shop.settings["weights"]["ranker"]
+    assert min(check["recall"], check["counting_recall"]) > 0.95  # both find the group, and within it all is chance
+    assert shop.settings["weights"]["ranker"]
     assert shop.columns["links"].nnz == 3600
     assert own_share(shop, range(300)) > 0.98 and own_share(shop, range(300), vectors_only=True) > 0.98
     assert all(user % 6 == 1 for user, _ in shop.users_for(35, 5))
