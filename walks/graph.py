@@ -126,7 +126,8 @@ class Graph:
     @classmethod
     def from_csr(cls, keys: Keys, links: sp.csr_array, weights: np.ndarray | None, *, directed: bool) -> "Graph":
         """A matrix that is already in this form, unchecked, with a weight for each of its entries or none."""
-        return cls(keys, links.indptr.astype(np.int64), links.indices.astype(np.int32), weights, directed)
+        indices = np.require(links.indices, np.int32, "W")  # a read-only array would compile the kernels anew
+        return cls(keys, links.indptr.astype(np.int64), indices, weights, directed)
 
     def __len__(self) -> int:
         return len(self.keys)

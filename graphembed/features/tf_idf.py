@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from graphembed.data.features import Features
 from graphembed.features.encoding import Encoder
-from graphembed.support.products import pruned_product
+from graphembed.support.products import product
 from graphembed.support.sparse import entry_rows, listed_columns, marks, scaled, unit_rows
 
 RIVALS = 20  # a key stands out as far as its cosine exceeds the median of this many of the most alike,
@@ -57,7 +57,7 @@ class TfIdf:
         parts = [sp.csr_array((0, len(among)), dtype=np.float32)]
         for start in range(0, len(rows), ROWS_AT_ONCE):
             tastes = self.rows[rows[start : start + ROWS_AT_ONCE]]
-            rivals = listed_columns(pruned_product(tastes, holders, RIVALS, MOST_STEPS))
+            rivals = listed_columns(product(tastes, holders, MOST_STEPS, most=RIVALS))
             rivals = np.pad(rivals, ((0, 0), (0, RIVALS - rivals.shape[1])), constant_values=-1)
             cosines = self.cosines([tastes], rivals.clip(0))[0] * (rivals >= 0)
             leads = (cosines - np.maximum(np.median(cosines, axis=1, keepdims=True), LEAST_COSINE)).clip(0)

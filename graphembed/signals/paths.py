@@ -11,10 +11,11 @@ from graphembed.ranking.queries import Queries
 from graphembed.ranking.scores import Score
 from graphembed.ranking.signal import Signal
 from graphembed.support.products import product
-from graphembed.support.sparse import empty, marks, scaled, strongest, thinned, with_values
+from graphembed.support.sparse import csr, empty, marks, scaled, split_rows, strongest, with_values
 
 PEERS = 250  # paths of three steps lead through this many nodes that share the most neighbours with the one that asks
 MOST_LINKS = 2**14  # of a hub, along which paths go on; its share for each is next to nothing
+MOST_REACHED = 2**14  # nodes that keep a count for one query, which bounds the memory of a batch
 
 
 class PathGraph:
@@ -24,7 +25,7 @@ class PathGraph:
         self.links = links
         self.directed = directed
         self._degree_powers: dict[tuple[int, float], np.ndarray] = {}
-        self._thinned: dict[int, sp.csr_array] = {}
+        self._split: dict[int, sp.csr_array] = {}
 
     @cached_property
     def forward(self) -> sp.csr_array:
@@ -51,18 +52,21 @@ class PathGraph:
 
     def two_steps(self, first: sp.csr_array, second: sp.csr_array) -> sp.csr_array:
         """Resource allocation: each neighbour shares out what it gets among its own links."""
-        return product(self._by_degree(first, second, -1), self._without_hubs(second))
+        return self._step(self._by_degree(first, second, -1), second)
 
     def through(self, peers: sp.csr_array) -> sp.csr_array:
         """The links of each query's closest peers, damped by the degree of every node on the way."""
         closest = strongest(self._by_degree(peers, self.forward, -0.75), PEERS)
-        paths = product(self._by_degree(closest, self.forward, -0.25), self._without_hubs(self.forward))
+        paths = self._step(self._by_degree(closest, self.forward, -0.25), self.forward)
         return self._by_degree(paths, self.backward, -0.5)
 
-    def _without_hubs(self, table: sp.csr_array) -> sp.csr_array:
-        if id(table) not in self._thinned:
-            self._thinned[id(table)] = thinned(table, MOST_LINKS)
-        return self._thinned[id(table)]
+    def _step(self, counts: sp.csr_array, table: sp.csr_array) -> sp.csr_array:
+        """The counts after a step along the table's links, of which a hub has only its last MOST_LINKS."""
+        if id(table) not in self._split:
+            self._split[id(table)] = split_rows(table, MOST_LINKS)
+        split = self._split[id(table)]
+        at_last_parts = csr(counts.data, 2 * counts.indices + 1, counts.indptr, (counts.shape[0], split.shape[0]))
+        return product(at_last_parts, split, most=MOST_REACHED)
 
     def _by_degree(self, counts: sp.csr_array, table: sp.csr_array, power: float) -> sp.csr_array:
         """Each count times a power of its column's degree in a table that outlives this graph's use."""

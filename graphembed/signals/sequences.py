@@ -12,7 +12,7 @@ from graphembed.ranking.queries import Histories, Queries
 from graphembed.ranking.scores import Score
 from graphembed.ranking.signal import Signal
 from graphembed.signals.weightings import weighting
-from graphembed.support.products import product, pruned_product
+from graphembed.support.products import product
 from graphembed.support.sparse import empty, scaled, strongest
 
 PARTNERS = 100  # kept for each item
@@ -47,7 +47,7 @@ class Sequences(Signal):
         near = damped(forwards + forwards.T)
         taken = np.flatnonzero(np.diff(near.indptr))
         first_steps = int(np.clip(FIRST_STEPS_IN_ALL / max(len(taken), 1), *FIRST_STEPS))
-        two_steps = pruned_product(strongest(near, first_steps), strongest(following + near, SECOND_STEPS), PARTNERS)
+        two_steps = product(strongest(near, first_steps), strongest(following + near, SECOND_STEPS), most=PARTNERS)
         coherence = np.zeros(len(evidence), np.float32)
         sums = scaled(near[taken], columns=evidence.inverse_norms) @ evidence.vectors
         coherence[taken] = np.linalg.norm(sums, axis=1) / near[taken].sum(axis=1).clip(1e-30)

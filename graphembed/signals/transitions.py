@@ -13,7 +13,7 @@ from graphembed.ranking.scores import Score
 from graphembed.ranking.signal import Signal
 from graphembed.signals.sequences import pairs_in
 from graphembed.signals.weightings import weighting
-from graphembed.support.products import product, pruned_product
+from graphembed.support.products import product
 from graphembed.support.sparse import entry_rows, only, scaled, strongest
 
 PARTNERS = 100  # kept for each item
@@ -33,7 +33,7 @@ class ClickedTogether(Signal):
 
     def fit(self, evidence: Evidence, workers: int | None = None) -> Self:
         first, second = _dampings(evidence)
-        shared = pruned_product(evidence.holders, scaled(evidence.owned, columns=second), PARTNERS)
+        shared = product(evidence.holders, scaled(evidence.owned, columns=second), most=PARTNERS)
         shared = only(shared, shared.indices != entry_rows(shared))
         return replace(self, table=scaled(shared, first).sorted_indices())
 

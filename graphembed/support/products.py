@@ -49,20 +49,16 @@ def product(
         left = only(left, affordable)
         steps = steps[affordable]
     if left.shape[0] == 1:
-        found = _by_dense_sums(left, right, most, faintest)
-    elif steps.sum() > left.shape[0] * (DENSE_STEPS + right.shape[1] / COLUMNS_PER_STEP):
-        blocks = _blocks(run_sums(steps, left.indptr) + right.shape[1] // 8, DENSE_AT_ONCE)
-        found = sp.vstack([_by_dense_sums(row_range(left, *block), right, most, faintest) for block in blocks], "csr")
+        return _by_dense_sums(left, right, most, faintest)
+    costs = run_sums(steps, left.indptr)
+    if steps.sum() > left.shape[0] * (DENSE_STEPS + right.shape[1] / COLUMNS_PER_STEP):
+        multiply = _by_dense_sums
+        blocks = _blocks(costs + right.shape[1] // 8, DENSE_AT_ONCE)
     else:
-        found = without_faint(left @ right, faintest)
-    return found if most is None else strongest(found, most)
-
-
-def pruned_product(left: sp.csr_array, right: sp.csr_array, most: int, most_steps: int = STEPS_PER_ROW) -> sp.csr_array:
-    """`product` for very many rows, of which it takes a block at a time."""
-    steps = run_sums(lengths_of(right, left.indices), left.indptr)
-    blocks = _blocks(steps.clip(max=most_steps), STEPS_AT_ONCE)
-    return sp.vstack([product(row_range(left, *block), right, most_steps, most=most) for block in blocks], "csr")
+        multiply = _by_sparse_sums
+        blocks = _blocks(costs, STEPS_AT_ONCE)
+    parts = [multiply(row_range(left, *block), right, most, faintest) for block in blocks]
+    return parts[0] if len(parts) == 1 else sp.vstack(parts, "csr")
 
 
 def _affordable(left: sp.csr_array, steps: np.ndarray, most_steps: int) -> np.ndarray:
@@ -86,8 +82,12 @@ def _blocks(costs: np.ndarray, at_once: int) -> Iterator[tuple[int, int]]:
     return pairwise([0, *((numbers[1:] != numbers[:-1]).nonzero()[0] + 1).tolist(), len(costs)])
 
 
+def _by_sparse_sums(left: sp.csr_array, right: sp.csr_array, most: int | None, faintest: float) -> sp.csr_array:
+    found = without_faint(left @ right, faintest)
+    return found if most is None else strongest(found, most)
+
+
 def _by_dense_sums(left: sp.csr_array, right: sp.csr_array, most: int | None, faintest: float) -> sp.csr_array:
-    """The product without its faint entries, and without most of those that are not among a row's `most` greatest."""
     picked = rows_of(right, left.indices)
     shape = left.shape[0], right.shape[1]
     if not len(picked.data):
@@ -101,10 +101,12 @@ def _by_dense_sums(left: sp.csr_array, right: sp.csr_array, most: int | None, fa
     row_starts = np.arange(0, sums.size + 1, width)
     indptr = places.searchsorted(row_starts)
     columns = places - (row_starts[:-1] - first).repeat(indptr[1:] - indptr[:-1])
-    return csr(sums.take(places), columns.astype(np.int32), indptr, shape)
+    found = csr(sums.take(places), columns.astype(np.int32), indptr, shape)
+    return found if most is None else strongest(found, most)
 
 
 def _worth_keeping(sums: np.ndarray, most: int | None, faintest: float) -> np.ndarray:
+    """Marks the sums that are not faint, or few more than each row's `most` greatest."""
     if faintest:
         sizes = np.abs(sums)
         floors = np.float32(faintest) * sizes.max(axis=1, keepdims=True)

@@ -78,6 +78,13 @@ def thinned(matrix: sp.csr_array, most: int) -> sp.csr_array:
     return only(matrix, kept)
 
 
+def split_rows(matrix: sp.csr_array, most: int) -> sp.csr_array:
+    """Row i becomes rows 2i and 2i + 1, of which the second has its last `most` entries. Nothing is copied."""
+    indptr = matrix.indptr.repeat(2)[:-1]
+    indptr[1::2] = np.maximum(matrix.indptr[:-1], matrix.indptr[1:] - most)
+    return csr(matrix.data, matrix.indices, indptr, (2 * matrix.shape[0], matrix.shape[1]))
+
+
 def scaled(matrix: sp.csr_array, rows: np.ndarray | None = None, columns: np.ndarray | None = None) -> sp.csr_array:
     """The matrix in float32, with a factor for each row and for each column. It shares the indices."""
     data = matrix.data.astype(np.float32)

@@ -6,8 +6,8 @@ import scipy.sparse as sp
 
 from graphembed.ranking.queries import Histories, Queries
 from graphembed.ranking.scores import Product, Scores
-from graphembed.support.products import product, pruned_product
-from graphembed.support.sparse import gathered, relative, rows_of, strongest, without_faint
+from graphembed.support.products import product
+from graphembed.support.sparse import gathered, relative, rows_of, split_rows, strongest, without_faint
 
 
 def sparse(shape, density, seed=0):
@@ -68,11 +68,18 @@ def test_a_hub_is_passed_over_only_where_it_would_make_a_query_slow():
     assert start.nnz == 3
 
 
+def test_split_rows_share_the_entries_and_end_with_the_last():
+    matrix = sp.csr_array(np.float32([[1, 2, 3], [0, 0, 0], [0, 4, 0]]))
+    split = split_rows(matrix, 2)
+    assert split.toarray().tolist() == [[1, 0, 0], [0, 2, 3], [0, 0, 0], [0, 0, 0], [0, 0, 0], [0, 4, 0]]
+    assert split.indices is matrix.indices
+
+
 def test_only_the_strongest_entries_stay(monkeypatch):
     monkeypatch.setattr("graphembed.support.products.STEPS_AT_ONCE", 100)
     left, right = sparse((40, 30), 0.1), sparse((30, 60), 0.2, 1)
     whole = (left @ right).toarray()
-    assert np.allclose(pruned_product(left, right, 5).toarray(), whole * (whole >= np.sort(whole)[:, [-5]]))
+    assert np.allclose(product(left, right, most=5).toarray(), whole * (whole >= np.sort(whole)[:, [-5]]))
     assert strongest(sp.csr_array(np.float32([[1, 2, 1, 1]])), 2).toarray().tolist() == [[0, 2, 0, 1]]
 
 
