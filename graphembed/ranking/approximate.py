@@ -26,11 +26,16 @@ def index_for(
     def describe(among: np.ndarray) -> Indexed:
         tuning, measuring = samples(among)
 
-        def recall(shortlist: Shortlist) -> float:
-            found = measuring.top(weights, k, among, shortlist)[1]
-            return share_found(found, measuring.top(weights, k, among)[1])
+        def recall_on(sample: Scores) -> Callable[[Shortlist], float]:
+            exact = sample.top(weights, k, among)[1]
+            return lambda shortlist: share_found(sample.top(weights, k, among, shortlist)[1], exact)
 
-        table = partial(tuning.folded_table, weights)
-        return Indexed(np.flatnonzero(among), table, tuning.folded_queries(weights), recall)
+        return Indexed(
+            rows=np.flatnonzero(among),
+            table=partial(tuning.folded_table, weights),
+            queries=tuning.folded_queries(weights),
+            recall=recall_on(measuring),
+            tuning_recall=recall_on(tuning),
+        )
 
     return indexes.shortlist_among(name, SPARE * k, describe, masks, asked)

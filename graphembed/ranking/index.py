@@ -35,6 +35,7 @@ MANY_CODES = 2**17
 IN_SHORTLIST = (0.99, 0.975)
 LONG_SHORTLIST = 20  # times the number of results
 LONGEST_SHORTLIST = 100
+IN_RESULTS = 0.97  # the share of a caller's results to find, where more than the vectors decides them
 
 
 class Indexed(NamedTuple):
@@ -45,6 +46,7 @@ class Indexed(NamedTuple):
     queries: np.ndarray  # a sample, to tune on
     recall: Callable[[Shortlist], float]  # of the caller's results, on another sample
     checksum: int | None = None  # of the vectors, if it is known without reading them
+    tuning_recall: Callable[[Shortlist], float] | None = None  # on `queries`, where more than the vectors decides
 
     def blocks(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The rows a few at a time, each with their float32 vectors."""
@@ -125,11 +127,21 @@ class Index:
         lists = _enough(list_ranks, IN_LISTS, MANY_CODES * self.codes.nlist // count)
         ranks = _places(best, self._search(indexed.queries, lists, min(LONGEST_SHORTLIST * k, count)))
         length = max(_enough(ranks[list_ranks < lists], IN_SHORTLIST, LONG_SHORTLIST * k), k + 1)
+        lists, length = self._widened(indexed, lists, length, min(LONG_SHORTLIST * k, count))
         self.tunings[k] = Tuning(lists, length, indexed.recall(partial(self._search, lists=lists, length=length)))
 
     def shortlist(self, k: int) -> Shortlist:
         """For a number of results that has been tuned for. It uses one thread, and several may call it at once."""
         return partial(self._search, lists=self.tunings[k].lists, length=self.tunings[k].length)
+
+    def _widened(self, indexed: Indexed, lists: int, length: int, longest: int) -> tuple[int, int]:
+        """Double the search while it misses results. A row can win by its total, yet be far down by its vector."""
+        while indexed.tuning_recall and length < longest:
+            if indexed.tuning_recall(partial(self._search, lists=lists, length=length)) >= IN_RESULTS:
+                break
+            lists = min(2 * lists, self.codes.nlist)
+            length = min(2 * length, longest)
+        return lists, length
 
     def _search(self, queries: np.ndarray, lists: int, length: int) -> np.ndarray:
         settings = require("faiss", "search").SearchParametersIVF(nprobe=lists)

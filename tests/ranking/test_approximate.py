@@ -6,12 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from click.testing import CliRunner
 
 import graphembed as ge
 from graphembed.cli import main
 from graphembed.ranking import indexes
-from graphembed.ranking.index import Index
+from graphembed.ranking.approximate import index_for
+from graphembed.ranking.index import Index, share_found
+from graphembed.ranking.scores import Product, Scores
 from walks.support.keys import Keys
 
 DATASETS = Path(__file__).parents[2] / "datasets"
@@ -103,7 +106,7 @@ def test_kinds_and_filters(builds, monkeypatch):
     ("training", "asking"),
     [
         ("items purchases.csv", "--all"),
-        ("items purchases.csv", "--users-for alder-beans"),
+        ("items purchases.csv", "--users-for --all"),
         ("nodes friends.csv", "--all"),
         ("sessions clicks.csv", "--basket lisbon-room-1"),
     ],
@@ -115,6 +118,27 @@ def test_recommend(builds, training, asking):
     pairs = [{tuple(line.split("\t")[:2]) for line in result.stdout.splitlines()} for result in (exact, first)]
     assert len(pairs[0] & pairs[1]) > 0.95 * len(pairs[0])
     assert again.stdout == first.stdout and "recall" in again.stderr and len(builds) == 1
+
+
+@pytest.mark.slow
+def test_rows_that_win_by_vector_and_count_together_are_found():
+    random = np.random.default_rng(0)
+    table = random.normal(size=(900, 16)).astype(np.float32)
+    weights = {"vectors": 0.25, "counts": 1.0}
+    among = np.ones(len(table), bool)
+
+    def sample():
+        queries = random.normal(size=(200, 16)).astype(np.float32)
+        chance = random.normal(size=(200, len(table))).astype(np.float32)
+        counts = sp.csr_array(chance - 0.125 * queries @ table.T)  # they disagree with the vectors
+        return Scores.of({"vectors": Product(queries, table), "counts": counts}, sp.csr_array(counts.shape), {})
+
+    kept = indexes.Indexes(None)
+    shortlist = index_for(kept, "recommend", lambda _: [sample(), sample()], weights, 10, (among, among), 1)
+    fresh = sample()
+    found = share_found(fresh.top(weights, 10, among, shortlist)[1], fresh.top(weights, 10, among)[1])
+    assert found > 0.95
+    assert kept.recall == pytest.approx(found, abs=0.015)
 
 
 @pytest.mark.slow
