@@ -1,7 +1,7 @@
 """An index for the ranker: of the candidates' vectors and biases, folded into one table."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -27,8 +27,8 @@ def index_for(
         tuning, measuring = samples(among)
 
         def recall_on(sample: Scores) -> Callable[[Shortlist], float]:
-            exact = sample.top(weights, k, among)[1]
-            return lambda shortlist: share_found(sample.top(weights, k, among, shortlist)[1], exact)
+            exact = cache(lambda: sample.top(weights, k, among)[1])  # a stored index never needs it
+            return lambda shortlist: share_found(sample.top(weights, k, among, shortlist)[1], exact())
 
         return Indexed(
             rows=np.flatnonzero(among),

@@ -106,6 +106,7 @@ def test_kinds_and_filters(builds, monkeypatch):
     ("training", "asking"),
     [
         ("items purchases.csv", "--all"),
+        ("items purchases.csv", "--users-for alder-beans"),
         ("items purchases.csv", "--users-for --all"),
         ("nodes friends.csv", "--all"),
         ("sessions clicks.csv", "--basket lisbon-room-1"),
